@@ -1,0 +1,47 @@
+"""Run unchanged PyTorch programs: ``import torch`` gives tcore and its sibling packages.
+
+From a shell, ``python -m tcore.compat train.py``. In a notebook, call :func:`install` first.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from tcore import _C
+from tcore.compat.finder import AliasFinder
+from tcore.compat.table import AliasTable
+
+__all__ = ["install"]
+
+# Holds a `torch` module that calls `install`, and the metadata of a distribution of that name.
+SHIM = Path(__file__).resolve().with_name("shim")
+
+
+def install() -> None:
+    """Make ``import torch`` give tcore, here and in every Python process started from here.
+
+    A second call changes nothing. Raises ``RuntimeError`` if PyTorch is already imported.
+    """
+    if any(isinstance(finder, AliasFinder) for finder in sys.meta_path):
+        return
+    if (loaded := sys.modules.get("torch")) is not None:
+        raise RuntimeError(
+            f"tcore.compat.install: PyTorch is already imported ({loaded!r}); call install()"
+            " before the first `import torch`, or start with `python -m tcore.compat`"
+        )
+    finder = AliasFinder(AliasTable.from_entry_points())
+    root = finder.merge("torch")
+    root.__file__ = str(SHIM / "torch.py")
+    sys.meta_path.insert(0, finder)
+    sys.modules["torch"] = root
+    _C.set_display_name("torch")
+    _put_on_path(str(SHIM))
+
+
+def _put_on_path(folder: str) -> None:
+    if folder not in sys.path:
+        # Scripts expect to find their own folder first.
+        sys.path.insert(0 if sys.flags.safe_path else 1, folder)
+    inherited = os.environ.get("PYTHONPATH")
+    others = [path for path in inherited.split(os.pathsep) if path != folder] if inherited else []
+    os.environ["PYTHONPATH"] = os.pathsep.join([folder, *others])

@@ -1,0 +1,69 @@
+"""The command line: start a program as ``python`` would, with ``torch`` aliased."""
+
+import runpy
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from tcore.compat import install
+
+USAGE = """\
+usage: python -m tcore.compat (SCRIPT | -m MODULE | -c CODE) [ARGUMENT ...]
+
+Runs a Python program in which `import torch` gives tcore and its sibling packages.
+The Python processes that it starts get the same."""
+
+
+def run_script(script: str, arguments: list[str]) -> None:
+    sys.argv = [script, *arguments]
+    _set_first_path(str(Path(script).resolve().parent))
+    runpy.run_path(script, run_name="__main__")
+
+
+def run_module(module: str, arguments: list[str]) -> None:
+    sys.argv = ["-m", *arguments]
+    runpy.run_module(module, run_name="__main__", alter_sys=True)
+
+
+def run_code(code: str, arguments: list[str]) -> None:
+    sys.argv = ["-c", *arguments]
+    _set_first_path("")
+    program = sys.modules["__main__"] = ModuleType("__main__")
+    exec(compile(code, "<string>", "exec"), vars(program))
+
+
+def _set_first_path(folder: str) -> None:
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
+
+
+def _refuse(reason: str) -> int:
+    print(f"{USAGE}\n\ntcore.compat: {reason}", file=sys.stderr)
+    return 2
+
+
+def main(arguments: list[str]) -> int:
+    # Not argparse: all that follows the program's name belongs to the program.
+    match arguments:
+        case ["-h" | "--help", *_]:
+            print(USAGE)
+            return 0
+        case [] | ["-m" | "-c"]:
+            return _refuse("expected a script, a module or code to run")
+        case ["-m", target, *rest]:
+            run = run_module
+        case ["-c", target, *rest]:
+            run = run_code
+        case _:
+            run, (target, *rest) = run_script, arguments
+            if target.startswith("-"):
+                return _refuse(f"unknown option {target}; Python's own go before -m tcore.compat")
+            if not Path(target).exists():
+                return _refuse(f"cannot open {target!r}: there is no such file")
+    install()
+    run(target, rest)
+    return 0
+
+
+if __name__ == "__main__" and (status := main(sys.argv[1:])):
+    sys.exit(status)  # only on failure, so that `python -i` reaches its prompt quietly
