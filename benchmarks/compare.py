@@ -1,0 +1,226 @@
+"""Time the same workloads on PyTorch and on tcore, in turn, and print the speed-ups.
+
+    python compare.py [PATTERN ...] [--at-least RATIO] [--floor RATIO]
+    python compare.py 'model/*' --peer compiled --subject tcore-compiled
+
+A speed-up is the peer's time over the subject's: the median of alternating rounds. A workload
+whose results, gradients or updates differ between the two counts as failed. One that falls under
+the floor is timed for longer before it is believed. Both sides must be installed. Compiled, frozen
+and exported runners take models; the last two leave out those that train.
+"""
+
+from __future__ import annotations
+
+import argparse
+import fnmatch
+import importlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+WARM_UP_STEPS = 2
+ROUND_SECONDS = 0.15
+SETTLE_SECONDS = 0.03  # lets the other process's spinning threads go to sleep
+RESULT_TOLERANCE = 5e-3
+GRADIENT_TOLERANCE = 5e-2  # rounding flips a few ReLUs, which moves a deep network's gradients
+QUIET_TRIES = 20
+
+# How to start each runner, and what it does to a model before the timing.
+COMPAT = ["-m", "tcore.compat"]
+RUNNERS = {
+    "pytorch": ([], "eager"),
+    "compiled": ([], "compile"),
+    "frozen": ([], "freeze"),
+    "onnxruntime": ([], "export"),
+    "tcore": (COMPAT, "eager"),
+    "tcore-compiled": (COMPAT, "compile"),
+    "tcore-frozen": (COMPAT, "freeze"),
+}
+INFERENCE_ONLY = {"freeze", "export"}
+
+
+def sample(tensor: Any) -> list[float]:
+    flat = tensor.detach().float().numpy().ravel()
+    return flat[:: flat.size // 1021 + 1].tolist()
+
+
+def evidence(step: Any) -> dict[str, list[float]]:
+    """Warm the step up, and return what it computed, so that skipped work shows."""
+    parameters = getattr(step, "parameters", {})
+    before = {name: p.detach().numpy().copy() for name, p in parameters.items()}
+    step()
+    found = {f"gradient of {name}": sample(p.grad) for name, p in parameters.items()}
+    found["update"] = [
+        float(np.linalg.norm(p.detach().numpy() - before[name])) for name, p in parameters.items()
+    ]
+    found["result"] = sample([step() for _ in range(WARM_UP_STEPS)][-1])
+    return found
+
+
+def on_onnxruntime(step: Any) -> Any:
+    import onnxruntime
+    import torch
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/model.onnx"
+        torch.onnx.export(step.model, (step.x,), path, input_names=["x"], dynamo=False)
+        runtime = onnxruntime.InferenceSession(path, options)
+    return lambda: torch.from_numpy(runtime.run(None, {"x": step.x.numpy()})[0])
+
+
+def prepare(step: Any, mode: str) -> Any:
+    import torch
+
+    if mode == "export":
+        return on_onnxruntime(step)
+    if mode == "compile":
+        torch.compiler.reset()  # or PyTorch would soon stop compiling new models
+        step.model = torch.compile(step.model)
+    if mode == "freeze":
+        step.model = torch.jit.freeze(torch.jit.trace(step.model, step.x))
+    return step
+
+
+def serve(workloads_file: str, mode: str) -> None:
+    """Answer one request a line: `names`, `load NAME` or `time`."""
+    sys.path += [str(Path(workloads_file).parent), str(Path(__file__).parent)]
+    workloads = importlib.import_module(Path(workloads_file).stem).WORKLOADS
+    step, calls = None, 1
+    for line in sys.stdin:
+        verb, _, name = line.strip().partition(" ")
+        try:
+            if verb == "names":
+                value: Any = list(workloads)
+            elif verb == "load":
+                step = prepare(workloads[name](), mode)
+                value = evidence(step)
+                calls = 1
+                while seconds_for(step, calls) < ROUND_SECONDS / 2:
+                    calls *= 2
+            else:
+                value = seconds_for(step, calls) / calls
+            print(json.dumps({"value": value}), flush=True)
+        except Exception as error:
+            print(json.dumps({"error": f"{type(error).__name__}: {error}"}), flush=True)
+
+
+def seconds_for(step: Any, calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        step()
+    return time.perf_counter() - start
+
+
+def busy_cores() -> float:
+    """How many cores other programs use now. PyTorch's spinning threads suffer badly from them."""
+
+    def busy_ticks() -> int:
+        user, nice, system = Path("/proc/stat").read_text().split()[1:4]
+        return int(user) + int(nice) + int(system)
+
+    before = busy_ticks()
+    time.sleep(1)
+    return (busy_ticks() - before) / os.sysconf("SC_CLK_TCK")
+
+
+class Runner:
+    def __init__(self, name: str, workloads_file: str) -> None:
+        launcher, mode = RUNNERS[name]
+        self.command = [sys.executable, *launcher, __file__, "--serve", mode]
+        self.command += ["--workloads", workloads_file]
+        self.process: subprocess.Popen[str] | None = None
+
+    def close(self) -> None:
+        if self.process is not None:
+            self.process.communicate()
+
+    def ask(self, request: str) -> Any:
+        if self.process is None:
+            pipe = subprocess.PIPE
+            self.process = subprocess.Popen(self.command, stdin=pipe, stdout=pipe, text=True)
+        time.sleep(SETTLE_SECONDS)
+        try:
+            print(request, file=self.process.stdin, flush=True)
+            answer = json.loads(self.process.stdout.readline())
+        except (BrokenPipeError, json.JSONDecodeError):
+            self.process = None
+            raise RuntimeError("the process ended") from None
+        if "error" in answer:
+            raise RuntimeError(answer["error"])
+        return answer["value"]
+
+
+def speed_up(name: str, peer: Runner, subject: Runner, rounds: int, floor: float) -> float:
+    expected, actual = (runner.ask(f"load {name}") for runner in (peer, subject))
+    for what, values in expected.items():
+        tolerance = RESULT_TOLERANCE if what == "result" else GRADIENT_TOLERANCE
+        allowed = tolerance * np.linalg.norm(values) + 1e-5
+        found = actual.get(what, [])
+        if len(found) != len(values) or not np.linalg.norm(np.subtract(found, values)) <= allowed:
+            raise RuntimeError(f"its {what} differs from the peer's")
+    pairs = []
+    for more in (rounds, 3 * rounds):
+        pairs += [(peer.ask("time"), subject.ask("time")) for _ in range(more)]
+        ratio = statistics.median(a / b for a, b in pairs)
+        if ratio >= floor:
+            break
+    theirs, ours = (statistics.median(side) * 1e6 for side in zip(*pairs, strict=True))
+    print(f"{name:28}{theirs:14,.2f}{ours:14,.2f}{ratio:9.2f}x", flush=True)
+    return ratio
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("patterns", nargs="*", default=["*"], help="for example 'model/*'")
+    parser.add_argument("--at-least", type=float, default=0.0, help="required geometric mean")
+    parser.add_argument("--floor", type=float, default=0.0, help="required of every workload")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--workloads", default=str(Path(__file__).with_name("workloads.py")))
+    parser.add_argument("--peer", choices=RUNNERS, default="pytorch")
+    parser.add_argument("--subject", choices=RUNNERS, default="tcore")
+    parser.add_argument("--serve", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.serve:
+        serve(args.workloads, args.serve)
+        return 0
+
+    if all(busy_cores() > 0.4 for _ in range(QUIET_TRIES)):
+        print("speed: not measured, because other programs are using the processor")
+        return 1
+
+    peer, subject = Runner(args.peer, args.workloads), Runner(args.subject, args.workloads)
+    names = [n for n in peer.ask("names") if any(fnmatch.fnmatch(n, p) for p in args.patterns)]
+    if INFERENCE_ONLY & {RUNNERS[args.peer][1], RUNNERS[args.subject][1]}:
+        names = [n for n in names if not n.endswith("-train")]
+    print(f"{'workload, in us':28}{args.peer:>14}{args.subject:>14}{'speed-up':>10}")
+    ratios = {}
+    for name in names:
+        try:
+            ratios[name] = speed_up(name, peer, subject, args.rounds, args.floor)
+        except RuntimeError as error:
+            print(f"{name:28}failed: {error}", flush=True)
+    peer.close()
+    subject.close()
+    if not ratios:
+        print(f"speed: 0/{len(names)} ran")
+        return 1
+    mean, worst = statistics.geometric_mean(ratios.values()), min(ratios, key=ratios.__getitem__)
+    print(
+        f"speed: {len(ratios)}/{len(names)} ran, geometric mean {mean:.2f}x,"
+        f" lowest {ratios[worst]:.2f}x ({worst})"
+    )
+    return int(len(ratios) < len(names) or mean < args.at_least or ratios[worst] < args.floor)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
