@@ -1,0 +1,37 @@
+"""Sphinx settings. `nox -s docs` builds the site and runs its examples."""
+
+import doctest
+import sys
+from pathlib import Path
+
+from docutils import nodes
+
+DOCS = Path(__file__).resolve().parent
+sys.path.insert(0, str(DOCS.parent))
+
+project = "tcore"
+extensions = ["myst_parser", "sphinx.ext.doctest"]
+myst_heading_anchors = 3
+html_show_copyright = False
+html_theme_options = {"page_width": "1100px", "sidebar_width": "240px"}
+
+doctest_global_setup = "import tautograd, tcore, tnn"
+doctest_default_flags = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1
+
+
+def write_reference(app):
+    from codegen import reference
+
+    reference.main([str(DOCS / "reference")])
+
+
+def mark_sessions_as_tests(app, tree):
+    """Run every fenced block that starts with a prompt. Unlike directives, these read anywhere."""
+    for block in tree.findall(nodes.literal_block):
+        if block.astext().startswith(">>> ") and "testnodetype" not in block:
+            block["testnodetype"], block["groups"] = "doctest", ["default"]
+
+
+def setup(app):
+    app.connect("builder-inited", write_reference)
+    app.connect("doctree-read", mark_sessions_as_tests)
