@@ -1,0 +1,192 @@
+"""Every task of the project. `nox --list` describes them.
+
+All sessions share one environment, .venv, where the packages are installed editable. Their build
+folders are kept, so only the first session compiles everything.
+"""
+
+import functools
+import os
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import nox
+
+nox.needs_version = ">=2025.2.9"
+nox.options.sessions = ["tests", "lint", "docs"]
+nox.options.default_venv_backend = "none"
+
+ROOT = Path(__file__).resolve().parent
+SHARED = ROOT / ".venv"
+PACKAGES = [ROOT / "packages" / name for name in ("tcore", "tautograd", "tnn")]
+CONFORMANCE = "tests/conformance/conformance.py"
+SPEED_TARGETS = [
+    "model/mlp-train model/cnn-train model/gpt-train kernel/matmul --at-least 1.1 --floor 0.9",
+    "overhead/* --at-least 3 --floor 1.5",
+]
+
+if shutil.which("ccache"):
+    os.environ.setdefault("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
+    # With relative paths, builds in different folders share their objects.
+    os.environ.setdefault("CCACHE_BASEDIR", str(ROOT / "packages"))
+    os.environ.setdefault("CCACHE_NOHASHDIR", "1")
+
+
+class Environment:
+    """A virtual environment that is made on first use and then kept."""
+
+    def __init__(self, session: nox.Session, folder: Path = SHARED) -> None:
+        self.session = session
+        self.bin = folder / "bin"
+        if not (self.bin / "python").exists():
+            session.run(sys.executable, "-m", "venv", folder)
+
+    def run(self, program: str, *arguments: str | Path, silent: bool = False, **env: str) -> str:
+        env["PATH"] = f"{self.bin}{os.pathsep}{os.environ['PATH']}"
+        command = shutil.which(program, path=env["PATH"]) or program
+        return str(self.session.run(command, *arguments, env=env, silent=silent))
+
+    def pip(self, *arguments: str | Path) -> None:
+        self.run("python", "-m", "pip", *arguments, "--disable-pip-version-check", silent=True)
+
+    def install(self, *groups: str) -> None:
+        """Install dependency groups of pyproject.toml."""
+        self.pip("install", *nox.project.dependency_groups(nox.project.load_toml(), *groups))
+
+    def pytest(self, *arguments: str, **env: str) -> None:
+        self.run("python", "-m", "pytest", "-q", *arguments, **env)
+
+    def instruction_sets(self) -> list[str]:
+        """List those that the installed tcore can run here, starting with the one it chooses."""
+        code = "from tcore.backends import cpu; print(cpu.isa_name(), *cpu.available_isas())"
+        last_line = self.run("python", "-c", code, silent=True).splitlines()[-1]
+        return list(dict.fromkeys(last_line.split()))
+
+    def test_tcore(self, instruction_sets: Iterable[str]) -> None:
+        for name in instruction_sets:
+            self.session.log(f"TCORE_CPU={name}")
+            self.pytest("packages/tcore/tests", TCORE_CPU=name)
+
+
+@functools.cache
+def build_requirements() -> list[str]:
+    """What pip would install for isolated builds, and what the backends would then ask for."""
+    files = [nox.project.load_toml(package / "pyproject.toml") for package in PACKAGES]
+    declared = {requirement for file in files for requirement in file["build-system"]["requires"]}
+    return [*sorted(declared), "cmake", "ninja", "editables"]
+
+
+built: set[Path] = set()
+
+
+def prepared(session: nox.Session, *groups: str) -> Environment:
+    """Return the shared environment, with `groups` and an up-to-date build of every package."""
+    shared = Environment(session)
+    shared.install(*groups)
+    if not built:
+        shared.pip("install", "numpy", *build_requirements())
+        session.log("Compiling what has changed. The first time, that takes several minutes.")
+        for package in PACKAGES:
+            shared.pip("install", "--no-build-isolation", "--no-deps", "--editable", package)
+            built.add(package)
+    return shared
+
+
+@nox.session
+def example(session: nox.Session) -> None:
+    """Train a convolutional network on handwritten digits."""
+    prepared(session, "example").run("python", "examples/digits.py", *session.posargs)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests, tcore's under each instruction set. Arguments go to one run of pytest."""
+    shared = prepared(session, "tests")
+    shared.pytest(*session.posargs)
+    if not session.posargs:
+        shared.test_tcore(shared.instruction_sets()[1:])
+        shared.run("python", "-m", "tcore.compat", "-m", "pytest", "-q", "tests/faults")
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style, types and the imports between packages. Compiles nothing."""
+    shared = Environment(session)
+    shared.install("lint")
+    shared.run("ruff", "check")
+    shared.run("ruff", "format", "--check")
+    folders = [package / name for package in PACKAGES for name in ("include", "native", "tests")]
+    native = [p for f in folders for p in sorted(f.rglob("*")) if p.suffix in (".h", ".c", ".cpp")]
+    listing = ROOT / "build" / "native-files.txt"
+    listing.parent.mkdir(exist_ok=True)
+    listing.write_text("".join(f"{path}\n" for path in native))
+    shared.run("clang-format", "--dry-run", "--Werror", f"--files={listing}")
+    shared.run("python", "-m", "codegen.stubs", "build/stubs")
+    shared.run("mypy")
+    shared.run("lint-imports", PYTHONPATH=os.pathsep.join(str(p / "src") for p in PACKAGES))
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Build the documentation into build/docs/html, and run its examples."""
+    shared = prepared(session, "docs")
+    for builder in ("html", "doctest"):
+        shared.run("python", "-m", "sphinx", "-M", builder, "docs", "build/docs", "-W", "-q")
+
+
+@nox.session
+def benchmark(session: nox.Session) -> None:
+    """Check the speed targets against PyTorch. Arguments go to benchmarks/compare.py."""
+    shared = prepared(session, "oracle")
+    for arguments in [session.posargs] if session.posargs else map(str.split, SPEED_TARGETS):
+        shared.run("python", "benchmarks/compare.py", *arguments)
+
+
+@nox.session
+def conformance(session: nox.Session) -> None:
+    """Compare a fixed sample with PyTorch; `--record` raises the bar. Or pass a suite to run."""
+    is_sample = session.posargs in ([], ["--record"])
+    script = "tests/conformance/sample.py" if is_sample else CONFORMANCE
+    prepared(session, "oracle").run("python", script, *session.posargs)
+
+
+def check_shipped_ops(session: nox.Session) -> None:
+    shared = prepared(session, "oracle")
+    names = ",".join((ROOT / "tests/conformance/shipped_ops.txt").read_text().split())
+    for isa in shared.instruction_sets():
+        for options in ([], ["--grad"], ["--noncontiguous"]):
+            session.log(f"TCORE_CPU={isa}")
+            arguments = ["ops", *options, "--min-pass", "0.9", "--only", names]
+            shared.run("python", CONFORMANCE, *arguments, TCORE_CPU=isa)
+
+
+def check_every_vector_width(session: nox.Session) -> None:
+    """Test a build that has every width compiled for the baseline, so that any machine runs it."""
+    shared, wheels = prepared(session, "tests"), ROOT / "build" / "emulated" / "wheels"
+    shutil.rmtree(wheels, ignore_errors=True)
+    options = ["-Cbuild-dir=build/emulated", "-Ccmake.define.TCORE_EMULATE_ISAS=ON"]
+    shared.pip("wheel", "--no-build-isolation", "--no-deps", *options, "-w", wheels, *PACKAGES)
+    emulated = Environment(session, wheels.with_name("venv"))
+    emulated.install("tests")
+    emulated.pip("install", "--force-reinstall", "--no-deps", *sorted(wheels.iterdir()))
+    emulated.test_tcore(emulated.instruction_sets())
+
+
+def check_installs(session: nox.Session) -> None:
+    prepared(session, "install").pytest("tests/install")
+
+
+SLOW_CHECKS = {
+    "example": lambda session: prepared(session, "example").run("python", "examples/digits.py"),
+    "conformance": check_shipped_ops,
+    "widths": check_every_vector_width,
+    "installs": check_installs,
+}
+
+
+@nox.session
+@nox.parametrize("part", list(SLOW_CHECKS), ids=list(SLOW_CHECKS))
+def full(session: nox.Session, part: str) -> None:
+    """The slow checks. `nox -s full` runs them all."""
+    SLOW_CHECKS[part](session)
