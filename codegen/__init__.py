@@ -1,0 +1,1 @@
+"""The generator: everything that follows from the op schema in `ops/`."""
