@@ -122,7 +122,7 @@ def lint(session: nox.Session) -> None:
     listing.parent.mkdir(exist_ok=True)
     listing.write_text("".join(f"{path}\n" for path in native))
     shared.run("clang-format", "--dry-run", "--Werror", f"--files={listing}")
-    shared.run("python", "-m", "codegen.stubs", "build/stubs")
+    shared.run("python", "-m", "codegen", "stubs", "build/stubs")
     shared.run("mypy")
     shared.run("lint-imports", PYTHONPATH=os.pathsep.join(str(p / "src") for p in PACKAGES))
 

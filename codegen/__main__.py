@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from codegen import bindings, composites, runners, tables
+from codegen import bindings, composites, reference, runners, stubs, tables
 from codegen.schema import SCHEMA_FOLDER, Schema, load_schema
 from codegen.signature import SchemaError
 
@@ -19,7 +20,10 @@ TARGETS: dict[str, list[Renderer]] = {
         runners.render,
         bindings.render,
         composites.render,
+        stubs.render,
     ],
+    "stubs": [partial(stubs.render, folder="tcore")],  # laid out for mypy, with no build
+    "reference": [reference.render],
 }
 # Lists what the last run wrote, so that only the generator's own files are ever removed.
 MANIFEST = ".generated"

@@ -1,13 +1,13 @@
 """Sphinx settings. `nox -s docs` builds the site and runs its examples."""
 
 import doctest
+import subprocess
 import sys
 from pathlib import Path
 
 from docutils import nodes
 
 DOCS = Path(__file__).resolve().parent
-sys.path.insert(0, str(DOCS.parent))
 
 project = "tcore"
 extensions = ["myst_parser", "sphinx.ext.doctest"]
@@ -20,9 +20,8 @@ doctest_default_flags = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1
 
 
 def write_reference(app):
-    from codegen import reference
-
-    reference.main([str(DOCS / "reference")])
+    command = [sys.executable, "-m", "codegen", "reference", DOCS / "reference"]
+    subprocess.run(command, cwd=DOCS.parent, check=True)
 
 
 def mark_sessions_as_tests(app, tree):
