@@ -1,0 +1,3 @@
+"""The parts of PyTorch that this package plays under `tcore.compat`."""
+
+ALIASES = {"torch.nn": "tnn", "torch.optim": "tnn.optim"}
