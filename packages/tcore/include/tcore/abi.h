@@ -155,6 +155,20 @@ typedef struct TcApi {
   TcStatus (*data)(TcTensor* tensor, void** address);
   void* (*to_python)(TcTensor* tensor);   /* a new reference, or null with a Python error */
   TcTensor* (*from_python)(void* object); /* borrowed; null when it is no tensor */
+
+  /* Grad mode is per thread. Setting it returns what it was. */
+  int (*grad_enabled)(void);
+  int (*set_grad_enabled)(int enabled);
+  void (*register_autograd)(const TcAutograd* hooks); /* which must outlive every tensor */
+  void** (*autograd_slot)(TcTensor* tensor);
+  uint32_t* (*write_count)(TcTensor* tensor); /* the version, shared with its views */
+  TcTensor* (*base)(TcTensor* tensor);        /* borrowed; null unless it is a view */
+  TcTensor* (*grad)(TcTensor* tensor);        /* borrowed, or null */
+  void (*set_grad)(TcTensor* tensor, TcTensor* grad);
+  /* A new tensor with the same memory and version, but no base and no history. No mode sees it. */
+  TcStatus (*alias)(TcTensor* tensor, TcTensor** result);
+  /* Whether the caller's one reference is the only way to reach the tensor or its memory. */
+  int (*is_exclusive)(TcTensor* tensor);
 } TcApi;
 
 #ifdef __cplusplus
