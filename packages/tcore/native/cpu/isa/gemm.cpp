@@ -1,0 +1,254 @@
+// Cuts a matrix product into tasks for the threads, and each task into blocks for the caches.
+//
+// A task owns a rectangle of c and packs its own blocks of b, so threads never wait for each other.
+// Only the cuts along k affect rounding, and they depend on the sizes alone.
+#include "cpu/gemm.h"
+
+#include "cpu/isa/packing.h"
+#include "cpu/isa/thin_product.h"
+#include "cpu/parallel.h"
+#include "cpu/scratch.h"
+
+namespace tc::cpu::TC_ISA {
+namespace {
+
+constexpr int64_t kBlockBytes = 256 << 10;  // Of b, which should stay in the level 2 cache.
+constexpr int64_t kPackedRows = 48;         // Rows of a that are packed at once, if any are.
+constexpr int64_t kTaskWork = 128 << 10;    // Multiply-adds that are worth a task.
+constexpr int64_t kTasksPerThread = 4;
+
+// The same product, as c' = b' a'.
+template <class T>
+Gemm<T> transposed(const Gemm<T>& p) {
+  return {p.n,
+          p.m,
+          p.k,
+          TC_ISA::transposed(p.b),
+          TC_ISA::transposed(p.a),
+          {p.c.data, p.c.column_stride, p.c.row_stride, p.c.batch_stride},
+          p.alpha,
+          p.beta,
+          p.column_bias,
+          p.row_bias,
+          p.batches};
+}
+
+// The rectangle of one batch's c that starts at (row, column).
+template <class T>
+Gemm<T> part_of(Gemm<T> p, int64_t batch, int64_t row, int64_t rows, int64_t column,
+                int64_t columns) {
+  p.m = smaller(p.m - row, rows);
+  p.n = smaller(p.n - column, columns);
+  p.batches = 1;
+  p.a = advanced<T>(p.a, row, 0, batch);
+  p.b = advanced<T>(p.b, 0, column, batch);
+  p.c.data += batch * p.c.batch_stride + row * p.c.row_stride + column * p.c.column_stride;
+  if (p.row_bias) p.row_bias += row;
+  if (p.column_bias) p.column_bias += column;
+  return p;
+}
+
+// A rough count of cycles beyond the useful arithmetic: idle lanes, packing and reordering c.
+template <class T>
+double overhead(const Gemm<T>& p) {
+  const double m = p.m, n = p.n, k = p.k;
+  const double idle = m * (round_up(p.n, kLanes<T>) - n) * k / (2 * kLanes<T>);
+  const double pack_b = n * k * (p.b.column_stride == 1 ? 0.25 : 0.5);
+  const double pack_a = p.a.column_stride == 1 ? 0 : m * k * 0.5;
+  const double reorder = p.c.column_stride == 1 ? 0 : m * n * (p.beta == 0 ? 1 : 3) + 200;
+  return idle + pack_a + pack_b + reorder;
+}
+
+// Turns the product to whichever of its two orientations is cheaper.
+template <class T>
+TC_INLINE Gemm<T> oriented(Gemm<T> p) {
+  // The stride of a dimension of size 1 is arbitrary.
+  if (p.n == 1) p.c.column_stride = 1;
+  if (p.m == 1) p.c.row_stride = 1;
+  if (is_thin(p) && p.m <= p.n) return p;
+  const Gemm<T> other = transposed(p);
+  if (is_thin(other)) return other;
+  return !is_thin(p) && overhead(other) < overhead(p) ? other : p;
+}
+
+// For a c with contiguous rows.
+template <class T>
+void multiply_blocks(const Gemm<T>& p) {
+  const int64_t depth = even_piece(p.k, kBlockDepth);
+  const int64_t columns = even_piece(p.n, kBlockBytes / sizeof(T) / larger(depth, 128), kPanel<T>);
+  // An operand that fits in the level 1 cache is as good as packed.
+  const auto is_small = [&](int64_t stride) { return depth * stride * sizeof(T) <= (32 << 10); };
+  const bool packs_a = p.a.encoding != Encoding::native || !is_small(p.a.column_stride);
+  const bool packs_b = p.b.encoding != Encoding::native || p.b.column_stride != 1 ||
+                       p.n % kLanes<T> != 0 || !is_small(p.b.row_stride);
+  const int64_t rows = packs_a ? kPackedRows : p.m;
+  const int64_t b_size = packs_b ? depth * columns : 0;
+  const int64_t a_stride = spread_stride(depth);
+  const int64_t a_size = packs_a ? rows * a_stride : 0;
+  const Scratch<T> packed(b_size + a_size);
+  T* const packed_a = packed.data() + b_size;
+
+  Block<T> block{.c_row_stride = p.c.row_stride, .alpha = p.alpha};
+  for (int64_t j = 0; j < p.n; j += columns) {
+    block.columns = smaller(p.n - j, columns);
+    for (int64_t k = 0; k < p.k; k += depth) {
+      block.depth = smaller(p.k - k, depth);
+      block.beta = k == 0 ? p.beta : 1;
+      block.column_bias = k == 0 && p.column_bias ? p.column_bias + j : nullptr;
+      const GemmInput b = advanced<T>(p.b, k, j);
+      if (packs_b) pack_panels(b, block.depth, block.columns, packed.data());
+      block.b = packs_b ? packed.data() : static_cast<const T*>(b.data);
+      block.b_depth_stride = packs_b ? kPanel<T> : b.row_stride;
+      block.b_panel_stride = packs_b ? block.depth * kPanel<T> : kPanel<T>;
+
+      for (int64_t i = 0; i < p.m; i += rows) {
+        block.rows = smaller(p.m - i, rows);
+        GemmInput a = advanced<T>(p.a, i, k);
+        if (packs_a) {
+          pack_rows(a, block.rows, block.depth, packed_a, a_stride);
+          a = {packed_a, a_stride, 1};
+        }
+        block.a = static_cast<const T*>(a.data);
+        block.a_row_stride = a.row_stride;
+        block.a_depth_stride = a.column_stride;
+        block.c = p.c.data + i * p.c.row_stride + j;
+        block.row_bias = k == 0 && p.row_bias ? p.row_bias + i : nullptr;
+        multiply_block(block);
+      }
+    }
+  }
+}
+
+// For any other c: computes pieces of it in a buffer, then moves them into place.
+template <class T>
+void multiply_buffered(const Gemm<T>& p) {
+  const int64_t columns = even_piece(p.n, 256, kPanel<T>), rows = even_piece(p.m, 512, kTileRows);
+  const Scratch<T> buffer(rows * columns);
+  for (int64_t i = 0; i < p.m; i += rows) {
+    for (int64_t j = 0; j < p.n; j += columns) {
+      Gemm<T> piece = part_of(p, 0, i, rows, j, columns);
+      const GemmOutput<T> c = piece.c;
+      if (p.beta != 0) {
+        pack_rows({c.data, c.row_stride, c.column_stride}, piece.m, piece.n, buffer.data(),
+                  columns);
+      }
+      piece.c = {buffer.data(), columns, 1};
+      multiply_blocks(piece);
+      if (c.row_stride == 1) {
+        unpack_transposed(buffer.data(), columns, piece.m, piece.n, c.data, c.column_stride);
+        continue;
+      }
+      for (int64_t y = 0; y < piece.m; ++y) {
+        for (int64_t x = 0; x < piece.n; ++x) {
+          c.data[y * c.row_stride + x * c.column_stride] = buffer[y * columns + x];
+        }
+      }
+    }
+  }
+}
+
+// `thin` is decided for the whole product, so that the way it is cut cannot change the method.
+template <class T>
+void multiply_one(const Gemm<T>& p, bool thin) {
+  if (p.k == 0) {
+    Gemm<T> rest = p;
+    rest.alpha = 0;
+    for (int64_t i = 0; i < p.m; ++i) {
+      for (int64_t j = 0; j < p.n; ++j) finish_element(rest, i, j, T{0});
+    }
+  } else if (thin) {
+    multiply_thin(p);
+  } else {
+    p.c.column_stride == 1 ? multiply_blocks(p) : multiply_buffered(p);
+  }
+}
+
+template <class T>
+void multiply_serially(const Gemm<T>& product) {
+  if (product.m == 0 || product.n == 0) return;
+  const Gemm<T> p = oriented(product);
+  if (p.batches == 1) return multiply_one(p, is_thin(p));
+  for (int64_t batch = 0; batch < p.batches; ++batch) {
+    multiply_one(part_of(p, batch, 0, p.m, 0, p.n), is_thin(p));
+  }
+}
+
+// For a small c and a long k: each task sums a stretch of k into its own copy of c.
+template <class T>
+void multiply_by_stretches(const Gemm<T>& p, int64_t stretch) {
+  const int64_t parts = ceil_div(p.k, stretch), size = p.m * p.n;
+  const Scratch<T> partial(parts * size);
+  parallel_for(p.k, stretch, [&](int64_t begin, int64_t end) {
+    multiply_serially<T>({.m = p.m,
+                          .n = p.n,
+                          .k = end - begin,
+                          .a = advanced<T>(p.a, 0, begin),
+                          .b = advanced<T>(p.b, begin, 0),
+                          .c = {&partial[begin / stretch * size], p.n, 1}});
+  });
+  parallel_for(p.m, ceil_div(2048, p.n), [&](int64_t begin, int64_t end) {
+    for (int64_t part = 1; part < parts; ++part) {
+      const T* from = &partial[part * size];
+      for (int64_t i = begin * p.n; i < end * p.n; ++i) partial[i] += from[i];
+    }
+    for (int64_t i = begin; i < end; ++i) {
+      for (int64_t j = 0; j < p.n; ++j) finish_element(p, i, j, partial[i * p.n + j]);
+    }
+  });
+}
+
+template <class T>
+void multiply_in_parallel(const Gemm<T>& product) {
+  // A thin product is bound by memory, which makes it as slow as one of several rows.
+  const double work = double(larger(product.m, 4)) * larger(product.n, 4) * larger(product.k, 4);
+  if (work * product.batches < 2 * kTaskWork || product.m == 0 || product.n == 0) {
+    return multiply_serially(product);
+  }
+  if (product.batches == 1 && product.m * product.n <= (16 << 10) &&
+      product.k >= larger(2048, 16 * larger(product.m, product.n))) {
+    // A power of two of parts shares out evenly among the usual numbers of threads.
+    int64_t parts = 2;
+    while (parts < 64 && product.k / parts >= 4 * kBlockDepth && work / parts > kTaskWork)
+      parts *= 2;
+    return multiply_by_stretches(product, round_up(ceil_div(product.k, parts), kLanes<T>));
+  }
+
+  const Gemm<T> p = oriented(product);
+  const bool thin = is_thin(p);
+  const int64_t threads = num_threads();
+  const double worthwhile = work * p.batches / kTaskWork;
+  const int64_t most = threads == 1 ? 1 : threads * kTasksPerThread;
+  const int64_t wanted = worthwhile < most ? int64_t(worthwhile) : most;
+  // A cut between rows packs b again, which costs more than reading a again after one between
+  // columns.
+  int64_t row_cuts = 1, column_cuts = 1;
+  while (p.batches * row_cuts * column_cuts < wanted) {
+    const int64_t rows = p.m / row_cuts, columns = p.n / column_cuts;
+    const bool idle_threads = p.batches * row_cuts * column_cuts < threads;
+    const bool cut_rows = rows >= (idle_threads ? 2 * kTileRows : 256);
+    const bool cut_columns = columns >= (idle_threads ? 2 * kPanel<T> : 128);
+    if (!cut_rows && !cut_columns) break;
+    (cut_rows && (!cut_columns || rows > columns) ? row_cuts : column_cuts) *= 2;
+  }
+  const int64_t rows = round_up(ceil_div(p.m, row_cuts), kTileRows);
+  const int64_t columns = round_up(ceil_div(p.n, column_cuts), kPanel<T>);
+  const int64_t across = ceil_div(p.n, columns), per_batch = ceil_div(p.m, rows) * across;
+  const int64_t grain = per_batch == 1 ? int64_t(kTaskWork / (work + 4096)) : 1;
+  parallel_for(p.batches * per_batch, grain, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t place = task % per_batch;
+      multiply_one(part_of(p, task / per_batch, place / across * rows, rows,
+                           place % across * columns, columns),
+                   thin);
+    }
+  });
+}
+
+}  // namespace
+
+void gemm(const Gemm<float>& product) { multiply_in_parallel(product); }
+void gemm(const Gemm<double>& product) { multiply_in_parallel(product); }
+void gemm_serial(const Gemm<float>& product) { multiply_serially(product); }
+void gemm_serial(const Gemm<double>& product) { multiply_serially(product); }
+
+}  // namespace tc::cpu::TC_ISA
