@@ -1,0 +1,85 @@
+#include "cpu/rows.h"
+
+namespace tc::cpu {
+namespace {
+
+// memcpy, because memory from elsewhere may be unaligned.
+template <class T>
+T load(const char* place) {
+  T value;
+  std::memcpy(&value, place, sizeof(T));
+  return value;
+}
+
+template <class T, Combine How>
+void combine(char* target, const char* source) {
+  T value = load<T>(source);
+  if constexpr (How != Combine::Replace) {
+    using Wide = Widened<T>;
+    const Wide a = convert<Wide>(load<T>(target)), b = convert<Wide>(value);
+    if constexpr (std::is_same_v<T, bool>) {
+      value = How == Combine::Add ? a || b : a && b;
+    } else if constexpr (std::is_integral_v<T>) {
+      value = T(How == Combine::Add ? uint64_t(a) + b : uint64_t(a) * b);
+    } else {
+      value = T(How == Combine::Add ? a + b : a * b);
+    }
+  }
+  std::memcpy(target, &value, sizeof(T));
+}
+
+template <class T, Combine How>
+void plain(Run target, Run source, int64_t length) {
+  constexpr int64_t size = sizeof(T);
+  if (target.step != size || source.step != size) {
+    for (int64_t i = 0; i < length; ++i) {
+      combine<T, How>(target.data + i * target.step, source.data + i * source.step);
+    }
+  } else if constexpr (How == Combine::Replace) {
+    std::memcpy(target.data, source.data, length * size);
+  } else {
+    for (int64_t i = 0; i < length; ++i) {
+      combine<T, How>(target.data + i * size, source.data + i * size);
+    }
+  }
+}
+
+template <class T, Combine How, bool Gathers>
+void displaced(Run target, Run source, Run offsets, int64_t length) {
+  for (int64_t i = 0; i < length; ++i) {
+    const int64_t offset = load<int64_t>(offsets.data + i * offsets.step);
+    combine<T, How>(target.data + i * target.step + (Gathers ? 0 : offset),
+                    source.data + i * source.step + (Gathers ? offset : 0));
+  }
+}
+
+template <class T, Combine How>
+Rows rows_of() {
+  Rows rows{plain<T, How>, displaced<T, How, false>, nullptr};
+  if constexpr (How == Combine::Replace) rows.gather = displaced<T, How, true>;
+  return rows;
+}
+
+}  // namespace
+
+Rows rows_for(Dtype dtype, Combine how) {
+  if (how != Combine::Replace) {
+    return with_type(dtype, [&]<class T>() {
+      return how == Combine::Add ? rows_of<T, Combine::Add>() : rows_of<T, Combine::Multiply>();
+    });
+  }
+  switch (itemsize(dtype)) {
+    case 1:
+      return rows_of<uint8_t, Combine::Replace>();
+    case 2:
+      return rows_of<uint16_t, Combine::Replace>();
+    case 4:
+      return rows_of<uint32_t, Combine::Replace>();
+    case 8:
+      return rows_of<uint64_t, Combine::Replace>();
+    default:
+      return rows_of<Complex<double>, Combine::Replace>();
+  }
+}
+
+}  // namespace tc::cpu

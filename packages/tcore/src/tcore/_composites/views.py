@@ -1,0 +1,67 @@
+"""Views that are other views underneath, and the gradient of `as_strided`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tcore import Tensor, ops
+
+
+def wrap_dim(dim: int, rank: int) -> int:
+    """Map [-rank, rank) to [0, rank). Rank 0 accepts -1 and 0."""
+    bound = max(rank, 1)
+    if not -bound <= dim < bound:
+        raise IndexError(
+            f"dimension {dim} is out of range: expected one from {-bound} to {bound - 1}"
+        )
+    return dim % bound
+
+
+def movedim(input: Tensor, source: Sequence[int], destination: Sequence[int]) -> Tensor:
+    if len(source) != len(destination):
+        raise RuntimeError(f"source {source} and destination {destination} differ in length")
+    sources = [wrap_dim(dim, input.ndim) for dim in source]
+    places = [wrap_dim(dim, input.ndim) for dim in destination]
+    if len(set(sources)) < len(sources) or len(set(places)) < len(places):
+        raise RuntimeError(f"source {source} or destination {destination} repeats a dimension")
+    order = [dim for dim in range(input.ndim) if dim not in sources]
+    for place, dim in sorted(zip(places, sources, strict=True)):
+        order.insert(place, dim)
+    return input.permute(order[: input.ndim])
+
+
+def hermitian(input: Tensor) -> Tensor:
+    if input.ndim not in (0, 2):
+        raise RuntimeError(f"expected a matrix, but the shape is {tuple(input.shape)}; use mH")
+    return input.t().conj()
+
+
+def _may_overlap(size: Sequence[int], stride: Sequence[int]) -> bool:
+    reach = 0
+    for step, length in sorted(zip(stride, size, strict=True)):
+        if length > 1 and step <= reach:
+            return True
+        reach += step * (length - 1)
+    return False
+
+
+def as_strided_backward(
+    grad: Tensor,
+    input_size: Sequence[int],
+    input_stride: Sequence[int],
+    input_offset: int,
+    stride: Sequence[int],
+    storage_offset: int | None,
+) -> Tensor:
+    """Sum the gradient at each location, and share it among the input's elements there."""
+    offset = input_offset if storage_offset is None else storage_offset
+    # `sum` is more accurate than adding one element at a time.
+    expanded = [dim for dim, step in enumerate(stride) if step == 0 and grad.shape[dim] > 1]
+    if expanded:
+        grad = grad.sum(expanded, keepdim=True)
+    geometry = (input_size, input_stride, input_offset)
+    sums: Tensor = ops.sum_strided(grad, stride, offset, *geometry)
+    if sums.numel() and _may_overlap(input_size, input_stride):
+        ones = grad.new_ones(()).expand(input_size)
+        sums = sums / ops.sum_strided(ones, input_stride, input_offset, *geometry)
+    return sums
