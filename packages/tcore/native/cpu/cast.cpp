@@ -1,0 +1,108 @@
+#include "cpu/cast.h"
+
+#include "cpu/isa/copy_loops.h"
+
+namespace tc::cpu {
+namespace {
+
+constexpr int64_t kBufferElements = 512;
+
+template <class Word>
+void move_words(Row to, int64_t to_pitch, Row from, int64_t from_pitch, int64_t count,
+                int64_t rows) {
+  constexpr int64_t kSize = sizeof(Word);
+  for (; rows > 0; --rows, to.data += to_pitch, from.data += from_pitch) {
+    if (to.step == kSize && from.step == kSize) {
+      std::memcpy(to.data, from.data, count * kSize);
+    } else if (to.step == kSize && from.step == 0) {
+      Word word;
+      std::memcpy(&word, from.data, kSize);
+      if (word == 0 && count >= 256) {
+        std::memset(to.data, 0, count * kSize);
+      } else {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < count; ++i) std::memcpy(to.data + i * kSize, &word, kSize);
+      }
+    } else {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < count; ++i) {
+        std::memcpy(to.data + i * to.step, from.data + i * from.step, kSize);
+      }
+    }
+  }
+}
+
+void move_rows(Row to, int64_t to_pitch, Row from, int64_t from_pitch, int64_t count,
+               int64_t rows) {
+  static constexpr decltype(&move_rows) kBySize[] = {move_words<uint8_t>, move_words<uint16_t>,
+                                                     move_words<uint32_t>, move_words<uint64_t>,
+                                                     move_words<__uint128_t>};
+  kBySize[__builtin_ctzll(itemsize(to.dtype))](to, to_pitch, from, from_pitch, count, rows);
+}
+
+void move_row(Row to, Row from, int64_t count) { move_rows(to, 0, from, 0, count, 1); }
+
+Row real_parts(Row row) { return {row.data, row.step, real_of(row.dtype)}; }
+
+Row imaginary_parts(Row row) {
+  return {row.data + itemsize(row.dtype) / 2, row.step, real_of(row.dtype)};
+}
+
+void cast_complex(Row to, Row from, int64_t count) {
+  if (to.dtype == Dtype::Bool) {
+    for (int64_t i = 0; i < count; ++i) {
+      const char* const element = from.data + i * from.step;
+      to.data[i * to.step] =
+          from.dtype == Dtype::Complex64
+              ? convert<bool>(*reinterpret_cast<const Complex<float>*>(element))
+              : convert<bool>(*reinterpret_cast<const Complex<double>*>(element));
+    }
+    return;
+  }
+  cast_row(real_parts(to), real_parts(from), count);
+  if (!is_complex(to.dtype)) return;
+  char zero[8] = {};
+  cast_row(imaginary_parts(to),
+           is_complex(from.dtype) ? imaginary_parts(from) : Row{zero, 0, real_of(to.dtype)}, count);
+}
+
+// Pairs with no loop of their own pass through a dtype that changes no result.
+void cast_dense(char* to, Dtype to_dtype, const char* from, Dtype from_dtype, int64_t count) {
+  const auto find = TC_ACTIVE_ISA(find_cast_loop);
+  if (const CastLoop loop = find(to_dtype, from_dtype)) return loop(to, from, count);
+  const Dtype hub = is_half(to_dtype) || is_half(from_dtype) ? Dtype::Float32 : Dtype::Int64;
+  alignas(64) char between[kBufferElements * 8];
+  find(hub, from_dtype)(between, from, count);
+  find(to_dtype, hub)(to, between, count);
+}
+
+}  // namespace
+
+void cast_row(Row to, Row from, int64_t count) {
+  if (to.dtype == from.dtype) return move_row(to, from, count);
+  if (from.step == 0 && count > 1) {
+    alignas(16) char element[16];
+    cast_row(dense_row(element, to.dtype), from, 1);
+    return move_row(to, {element, 0, to.dtype}, count);
+  }
+  if (is_complex(to.dtype) || is_complex(from.dtype)) return cast_complex(to, from, count);
+  const bool gathers = from.step != itemsize(from.dtype), scatters = to.step != itemsize(to.dtype);
+  alignas(64) char gathered[kBufferElements * 8], to_scatter[kBufferElements * 8];
+  for (int64_t length; count > 0; count -= length) {
+    length = count < kBufferElements ? count : kBufferElements;
+    if (gathers) move_row(dense_row(gathered, from.dtype), from, length);
+    cast_dense(scatters ? to_scatter : to.data, to.dtype, gathers ? gathered : from.data,
+               from.dtype, length);
+    if (scatters) move_row(to, dense_row(to_scatter, to.dtype), length);
+    to.data += length * to.step;
+    from.data += length * from.step;
+  }
+}
+
+void cast_rows(Row to, int64_t to_pitch, Row from, int64_t from_pitch, int64_t count,
+               int64_t rows) {
+  if (to.dtype == from.dtype) return move_rows(to, to_pitch, from, from_pitch, count, rows);
+  for (; rows > 0; --rows, to.data += to_pitch, from.data += from_pitch) cast_row(to, from, count);
+}
+
+}  // namespace tc::cpu

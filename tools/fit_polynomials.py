@@ -1,0 +1,65 @@
+"""Print the coefficients of the polynomials in tcore's `cpu/simd/math.h`, lowest power first."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+Function = Callable[[float], float]
+TAIL_SCALE = 0.3125  # the normal tail is fitted in t = 1 / (1 + TAIL_SCALE * a)
+
+
+def fit(target: Function, weight: Function, low: float, high: float, terms: int) -> list[float]:
+    """Minimise the largest weighted error by Lawson's reweighted least squares.
+
+    Each coefficient is rounded to float32 in turn, and the later ones make up for it.
+    """
+    x = (low + high) / 2 + (high - low) / 2 * np.cos(np.pi * (np.arange(2000) + 0.5) / 2000)
+    weights = np.array([weight(point) for point in x])
+    rest = weights * [target(point) for point in x]
+    basis = weights[:, None] * np.vander(x, terms, increasing=True)
+    coefficients = []
+    for first in range(terms):
+        emphasis = np.ones_like(x)
+        for _ in range(60):
+            root = np.sqrt(emphasis)
+            solution = np.linalg.lstsq(basis[:, first:] * root[:, None], rest * root)[0]
+            emphasis *= np.abs(basis[:, first:] @ solution - rest) + 1e-30
+            emphasis /= emphasis.max()
+        coefficients.append(float(np.float32(solution[0])))
+        rest = rest - coefficients[-1] * basis[:, first]
+    print(f"// largest error {np.abs(rest).max():.1e}")
+    return coefficients
+
+
+def exp_rest(r: float) -> float:
+    return (math.expm1(r) - r) / r**2
+
+
+def normal_tail(t: float) -> float:
+    a = (1 / t - 1) / TAIL_SCALE
+    return math.erfc(a / math.sqrt(2)) / 2 * math.exp(a * a / 2) / t
+
+
+def odd_rest(function: Function) -> Function:
+    """P such that function(x) = x + x^3 P(x^2)."""
+    return lambda s: (function(math.sqrt(s)) / math.sqrt(s) - 1) / s
+
+
+FITS: dict[str, tuple[Function, Function, float, float, int]] = {
+    "exp": (exp_rest, lambda r: r * r / math.exp(r), -0.347, 0.3471, 5),
+    "expm1": (exp_rest, abs, -0.347, 0.3471, 6),
+    "log": (lambda f: (math.log1p(f) - f + f * f / 2) / f**3, lambda f: f * f, -0.293, 0.415, 8),
+    "tanh": (odd_rest(math.tanh), abs, 1e-4, 0.625**2, 5),
+    "sin": (odd_rest(math.sin), abs, 1e-4, 0.79**2, 3),
+    "cos": (lambda s: (math.cos(math.sqrt(s)) - 1 + s / 2) / s**2, lambda s: s * s, 1e-3, 0.63, 3),
+    "erf near zero": (lambda s: math.erf(math.sqrt(s)) / math.sqrt(s) - 1, lambda s: 1, 0, 1, 7),
+    "erf far": (lambda a: -math.log(math.erfc(a)) / a - 1, lambda a: a * math.erfc(a), 1, 4, 7),
+    "normal tail": (normal_tail, lambda t: 1 / normal_tail(t), 0.18, 1, 9),
+}
+
+if __name__ == "__main__":
+    for name, problem in FITS.items():
+        print(f"{name}:", ", ".join(f"{np.float32(c)!s}f" for c in fit(*problem)))
