@@ -221,3 +221,10 @@
 - op: transpose_(Tensor(a!) input, int dim0, int dim1) -> Tensor(a!)
   variants: [method]
   shape: transpose_in_place
+
+# tcore.broadcast_tensors and tcore.meshgrid take their tensors as separate arguments.
+- op: broadcast_tensors(Tensor[] tensors) -> Tensor[]
+  composite: views.broadcast_tensors
+
+- op: meshgrid(Tensor[] tensors, *, str indexing="ij") -> Tensor[]
+  composite: views.meshgrid

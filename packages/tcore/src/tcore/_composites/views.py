@@ -36,6 +36,34 @@ def hermitian(input: Tensor) -> Tensor:
     return input.t().conj()
 
 
+def broadcast_tensors(tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    shape = [1] * max((tensor.ndim for tensor in tensors), default=0)
+    for tensor in tensors:
+        for dim, size in enumerate(tensor.shape, -tensor.ndim):
+            if shape[dim] == 1:
+                shape[dim] = size
+    return tuple(t if list(t.shape) == shape else t.expand(shape) for t in tensors)
+
+
+def meshgrid(tensors: Sequence[Tensor], indexing: str) -> tuple[Tensor, ...]:
+    if indexing not in ("ij", "xy"):
+        raise RuntimeError(f"indexing must be 'ij' or 'xy', not {indexing!r}")
+    if not tensors or any(tensor.ndim > 1 for tensor in tensors):
+        shapes = [tuple(tensor.shape) for tensor in tensors]
+        raise RuntimeError(f"expected one or more vectors or scalars, but the shapes are {shapes}")
+    kinds = [(tensor.dtype, tensor.device) for tensor in tensors]
+    if len(set(kinds)) > 1:
+        raise RuntimeError(f"the tensors must share a dtype and a device, but have {kinds}")
+    dims = list(range(len(tensors)))
+    if indexing == "xy":
+        dims[:2] = reversed(dims[:2])
+    shape = [tensors[dim].numel() for dim in dims]
+    return tuple(
+        tensor.view([size if other == dim else 1 for other, size in enumerate(shape)]).expand(shape)
+        for tensor, dim in zip(tensors, dims, strict=True)
+    )
+
+
 def _may_overlap(size: Sequence[int], stride: Sequence[int]) -> bool:
     reach = 0
     for step, length in sorted(zip(stride, size, strict=True)):

@@ -1,0 +1,222 @@
+#include "generated/indexing.h"
+
+#include "cpu/copy.h"
+#include "cpu/parallel.h"
+#include "cpu/places.h"
+#include "shapes/indexing.h"
+#include "shapes/slicing.h"
+#include "tensor/geometry.h"
+#include "tensor/walk.h"
+
+namespace tc::cpu {
+namespace {
+
+// Ops differ, as in PyTorch, in what they accept and raise.
+constexpr IndexPolicy kWrapping{true, TC_INDEX_ERROR};
+constexpr IndexPolicy kPositions{false, TC_INDEX_ERROR};
+constexpr IndexPolicy kElements{false, TC_RUNTIME_ERROR};
+
+Tensor one_value(Scalar value, Dtype dtype) {
+  Tensor tensor = empty({}, dtype);
+  value.store(tensor.bytes(), dtype);
+  return tensor;
+}
+
+// target ⊕= source, broadcast.
+void combine_into(const Tensor& target, const Tensor& source, Combine how) {
+  const Rows rows = rows_for(target.dtype(), how);
+  Walk walk(target.shape());
+  walk.add(target).add(source).merge();
+  parallel_for(walk.count(), kMoveGrain, [&](int64_t begin, int64_t end) {
+    walk.run(begin, end, [&](char* const* data, const int64_t* steps, int64_t length) {
+      rows.plain({data[0], steps[0]}, {data[1], steps[1]}, length);
+    });
+  });
+}
+
+// A new tensor of `shape` that holds a ⊕ b.
+Tensor combined(IntSpan shape, const Tensor& a, const Tensor& b, Combine how) {
+  Tensor result = empty(shape, a.dtype());
+  copy(result, a);
+  combine_into(result, b, how);
+  return result;
+}
+
+// A view with `count` more dimensions of size 1 at the end.
+Tensor with_trailing_dims(const Tensor& tensor, int64_t count) {
+  if (!count) return tensor;
+  Dims shape(tensor.shape()), strides(tensor.strides());
+  shape.resize(shape.size() + count, 1);
+  strides.resize(shape.size(), 0);
+  return tensor.view(shape, strides, tensor.offset());
+}
+
+// input[indices]
+Places selected(const Tensor& input, TensorSpan indices) {
+  Tensor offsets;
+  const auto add = [&](const Tensor& more) {
+    offsets = offsets ? combined(broadcast_index_shapes(offsets.shape(), more.shape()), offsets,
+                                 more, Combine::Add)
+                      : more;
+  };
+  // Masks come first: integers that are broadcast to no elements are not checked.
+  Dims shape, dims;
+  int64_t dim = 0;
+  for (const Tensor& index : indices) {
+    dims.push_back(dim);
+    dim += index && is_mask(index) ? index.rank() : 1;
+    if (!index) continue;
+    if (is_mask(index)) {
+      Dims steps(input.strides().first(dim).last(index.rank()));
+      for (int64_t& step : steps) step = stepped(step, input.itemsize());
+      add(offsets_of_mask(index, steps));
+    }
+    shape = broadcast_index_shapes(shape, is_mask(index) ? offsets.shape() : index.shape());
+  }
+  if (count_elements(shape) == 0) {
+    offsets = empty(shape, Dtype::Int64);
+  } else {
+    for (int64_t i = 0; i < indices.size(); ++i) {
+      if (!indices[i] || is_mask(indices[i])) continue;
+      add(offsets_of_indices(input, dims[i], indices[i], kWrapping));
+    }
+  }
+  if (!offsets) offsets = one_value(0, Dtype::Int64);
+  const Selection selection(input, indices, shape);
+  return {input, selection.shape, selection.strides, with_trailing_dims(offsets, selection.after)};
+}
+
+// The positions along a dimension that a vector of indices lists.
+Places positions(const Tensor& input, int64_t dim, const Tensor& index, IndexPolicy policy) {
+  const Tensor whole = with_a_dim(input);
+  dim = wrap_dim(dim, whole.rank());
+  const Tensor offsets = offsets_of_indices(whole, dim, index, policy);
+  Places places{input, whole.shape(), whole.strides(),
+                with_trailing_dims(offsets, whole.rank() - 1 - dim)};
+  places.shape[dim] = index.numel();
+  places.strides[dim] = 0;
+  return places;
+}
+
+// The elements that an index with as many dimensions as the input names, one for each of its own.
+Places elements(const Tensor& input, int64_t dim, const Tensor& index) {
+  const Tensor whole = with_a_dim(input);
+  dim = wrap_dim(dim, whole.rank());
+  Places places{input, with_a_dim(index).shape(), whole.strides(),
+                offsets_of_indices(whole, dim, index, kElements)};
+  places.strides[dim] = 0;
+  return places;
+}
+
+void scatter_with(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src,
+                  Combine how) {
+  if (!index.numel()) return;
+  const Tensor used =
+      src.rank() ? src.view(with_a_dim(index).shape(), src.strides(), src.offset()) : src;
+  if (how == Combine::Replace || !is_half(input.dtype())) {
+    return write_places(elements(input, dim, index), used, how);
+  }
+  const Tensor wide = contiguous(input, Dtype::Float32);
+  write_places(elements(wide, dim, index), contiguous(used, Dtype::Float32), how);
+  copy(input, wide);
+}
+
+Combine reduction_named(std::string_view reduce) {
+  return reduce == "add" ? Combine::Add : Combine::Multiply;
+}
+
+}  // namespace
+
+void index(const Tensor& input, TensorSpan indices, const Tensor& result) {
+  const Places places = selected(input, indices);
+  if (result.shape() != places.shape) {
+    result.resize(places.shape);
+    result->set_geometry(places.shape, dense_strides_like(places.shape, places.strides), 0);
+  }
+  read_places(places, result);
+}
+
+void index_put(const Tensor& input, TensorSpan indices, const Tensor& values, bool accumulate) {
+  const Tensor cast = values.dtype() == input.dtype() ? values : contiguous(values, input.dtype());
+  write_places(selected(input, indices), cast, accumulate ? Combine::Add : Combine::Replace);
+}
+
+void index_select(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& result) {
+  const IndexPolicy policy = wrap_dim(dim, input.rank()) == 0 ? kPositions : kElements;
+  read_places(positions(input, dim, index, policy), result);
+}
+
+void index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+               Scalar alpha) {
+  const Places places = positions(input, dim, index, input.rank() > 1 ? kElements : kPositions);
+  if (alpha.to<Complex<double>>() == Complex<double>(1)) {
+    return write_places(places, source, Combine::Add);
+  }
+  const Tensor factor = one_value(alpha, input.dtype());
+  write_places(places, combined(source.shape(), source, factor, Combine::Multiply), Combine::Add);
+}
+
+void index_copy(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source) {
+  write_places(positions(input, dim, index, kPositions), source, Combine::Replace);
+}
+
+void index_fill(const Tensor& input, int64_t dim, const Tensor& index, Scalar value) {
+  write_places(positions(input, dim, index, kWrapping), one_value(value, input.dtype()),
+               Combine::Replace);
+}
+
+void index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& value) {
+  const Scalar number = Scalar::load(value.bytes(), value.dtype());
+  number.check_fits(input.dtype());
+  index_fill(input, dim, index, number);
+}
+
+void gather(const Tensor& input, int64_t dim, const Tensor& index, bool, const Tensor& result) {
+  if (index.numel()) read_places(elements(input, dim, index), result);
+}
+
+void scatter(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src) {
+  scatter_with(input, dim, index, src, Combine::Replace);
+}
+
+void scatter(const Tensor& input, int64_t dim, const Tensor& index, Scalar value) {
+  scatter(input, dim, index, one_value(value, input.dtype()));
+}
+
+void scatter(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src,
+             std::string_view reduce) {
+  scatter_with(input, dim, index, src, reduction_named(reduce));
+}
+
+void scatter(const Tensor& input, int64_t dim, const Tensor& index, Scalar value,
+             std::string_view reduce) {
+  scatter(input, dim, index, one_value(value, input.dtype()), reduce);
+}
+
+void scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src) {
+  scatter_with(input, dim, index, src, Combine::Add);
+}
+
+void nonzero(const Tensor& input, const Tensor& result) {
+  const Dims steps = contiguous_strides(input.shape());
+  const Tensor found = offsets_of_mask(input, steps);
+  const int64_t count = found.numel(), rank = input.rank();
+  result.resize({count, rank});
+  // Column-major, so that each coordinate is a contiguous vector.
+  result->set_geometry({count, rank}, {1, count}, 0);
+  const int64_t* const numbers = found.data<int64_t>();
+  int64_t* const coordinates = result.data<int64_t>();
+  parallel_for(rank ? count : 0, kMoveGrain / 4, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      int64_t rest = numbers[i];
+      for (int64_t d = 0; d + 1 < rank; ++d) {
+        const int64_t coordinate = rest / steps[d];
+        rest -= coordinate * steps[d];
+        coordinates[d * count + i] = coordinate;
+      }
+      coordinates[(rank - 1) * count + i] = rest;
+    }
+  });
+}
+
+}  // namespace tc::cpu

@@ -1,0 +1,36 @@
+// The one loop behind every op that reads or writes through indices.
+//
+// An op first turns its indices into a private table of byte offsets. So all of them are checked
+// before anything is written, and later writes to the index tensors change nothing.
+#pragma once
+
+#include "cpu/rows.h"
+
+namespace tc::cpu {
+
+// The elements of `tensor` that an op visits: that at coordinates c of `shape` is
+// dot(c, strides) elements and offsets[c] bytes from its first.
+struct Places {
+  const Tensor& tensor;
+  Dims shape;
+  Dims strides;
+  Tensor offsets;  // int64, broadcast to `shape`
+};
+
+// Copies the places into `result`, which has their shape.
+void read_places(const Places& places, const Tensor& result);
+// Combines `values`, broadcast, with the places in row-major order. They may overlap the tensor.
+void write_places(const Places& places, const Tensor& values, Combine how);
+
+struct IndexPolicy {
+  bool wraps;       // whether a negative index counts from the end
+  TcStatus status;  // raised for one out of range
+};
+
+// The offsets, in the shape of `index`, of the positions that it names along a dimension.
+Tensor offsets_of_indices(const Tensor& tensor, int64_t dim, const Tensor& index,
+                          IndexPolicy policy);
+// A vector of dot(c, steps) for the coordinates c of each non-zero element of `mask`, in order.
+Tensor offsets_of_mask(const Tensor& mask, IntSpan steps);
+
+}  // namespace tc::cpu
