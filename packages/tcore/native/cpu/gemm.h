@@ -46,8 +46,6 @@ TC_DECLARE_PER_ISA(void gemm(const Gemm<float>& product); void gemm(const Gemm<d
                    void gemm_serial(const Gemm<float>& product);
                    void gemm_serial(const Gemm<double>& product);)
 
-#if !defined(TC_ISA)
-
 template <class T>
 void gemm(const Gemm<T>& product) {
   TC_ACTIVE_ISA(gemm(product));
@@ -57,7 +55,5 @@ template <class T>
 void gemm_serial(const Gemm<T>& product) {
   TC_ACTIVE_ISA(gemm_serial(product));
 }
-
-#endif
 
 }  // namespace tc::cpu

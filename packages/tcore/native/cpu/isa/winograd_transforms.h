@@ -2,7 +2,7 @@
 //
 // A 4 by 4 tile of output is A' [(G w G') * (B' x B)] A, for a 6 by 6 tile of input x and a 3 by 3
 // kernel w. The matrices come from evaluating polynomials at 0, +a, -a, +b, -b and infinity. With
-// a = 5/8 and b = 3/2 they round several times less than with the usual 1 and 2.
+// a = 5/8 and b = 3/2 they have under half the rounding error of the usual 1 and 2.
 #pragma once
 
 #include "cpu/simd/vec.h"

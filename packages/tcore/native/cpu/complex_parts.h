@@ -1,0 +1,16 @@
+// Lets real kernels work on complex tensors.
+#pragma once
+
+#include "tensor/tensor.h"
+
+namespace tc::cpu {
+
+// A view of the real (0) or imaginary (1) parts.
+inline Tensor complex_part(const Tensor& tensor, int which) {
+  Dims strides = tensor.strides();
+  for (int64_t d = 0; d < tensor.rank(); ++d) strides[d] *= tensor.size(d) > 1 ? 2 : 0;
+  return tensor_over(Ref<Storage>(tensor.storage()), real_of(tensor.dtype()), tensor.shape(),
+                     strides, 2 * tensor.offset() + which);
+}
+
+}  // namespace tc::cpu
