@@ -3,6 +3,7 @@
 #include <new>
 #include <vector>
 
+#include "tensor/allocator.h"
 #include "tensor/platform.h"
 
 namespace tc::cpu {
@@ -18,36 +19,32 @@ class Stack {
   ~Stack() { unmap_pages(arena_, kArenaBytes); }
 
   void* push(size_t bytes) {
-    if (blocks_.size() == blocks_.capacity()) blocks_.reserve(2 * blocks_.size() + 16);
+    if (frames_.size() == frames_.capacity()) frames_.reserve(2 * frames_.size() + 16);
     if (arena_ == nullptr) arena_ = static_cast<char*>(map_pages(kArenaBytes));
-    const bool in_arena = arena_ != nullptr && bytes <= kArenaBytes - used_;
-    void* data = in_arena ? arena_ + used_ : map_pages(bytes);
-    if (data == nullptr) throw std::bad_alloc();
-    if (in_arena) used_ += bytes;
-    blocks_.push_back({data, bytes, in_arena});
-    return data;
+    if (arena_ == nullptr || bytes > kArenaBytes - used_) {
+      frames_.push_back({used_, allocate_block(bytes)});
+      return frames_.back().overflow.data;
+    }
+    frames_.push_back({used_, {}});
+    used_ += bytes;
+    return arena_ + frames_.back().used_before;
   }
 
   void pop() {
-    const Block block = blocks_.back();
-    blocks_.pop_back();
-    if (block.in_arena) {
-      used_ -= block.bytes;
-    } else {
-      unmap_pages(block.data, block.bytes);
-    }
+    used_ = frames_.back().used_before;
+    if (frames_.back().overflow.data) free_block(frames_.back().overflow);
+    frames_.pop_back();
   }
 
  private:
-  struct Block {
-    void* data;
-    size_t bytes;
-    bool in_arena;
+  struct Frame {
+    size_t used_before;
+    Block overflow;  // From the tensors' allocator, for a request that the arena has no room for.
   };
 
   char* arena_ = nullptr;
   size_t used_ = 0;
-  std::vector<Block> blocks_;
+  std::vector<Frame> frames_;
 };
 
 thread_local Stack stack;
@@ -56,7 +53,8 @@ thread_local Stack stack;
 
 void* push_scratch(int64_t count, size_t element_size) {
   int64_t bytes;
-  if (count < 0 || __builtin_mul_overflow(count, element_size, &bytes)) throw std::bad_alloc();
+  const bool overflows = __builtin_mul_overflow(count, element_size, &bytes);
+  if (overflows || bytes < 0 || bytes > INT64_MAX / 2) throw std::bad_alloc();
   return stack.push((static_cast<size_t>(bytes) + kAlignment - 1) / kAlignment * kAlignment);
 }
 

@@ -26,7 +26,7 @@ constexpr int kMaxThreads = 1024;
 // Waking a thread costs tens of microseconds, so a worker stays up across the Python code between
 // two kernels. After the first moments it offers its core to any other thread that wants it.
 constexpr auto kBusyTime = 20us;
-constexpr auto kAwakeTime = 1ms;
+constexpr auto kAwakeTime = 3ms;
 
 void relax() {
 #if defined(__x86_64__)
