@@ -1,0 +1,253 @@
+// Turns the axes of a pooling into tables, and its operands into contiguous memory.
+#include "cpu/pooling.h"
+
+#include "cpu/channels.h"
+#include "cpu/copy.h"
+#include "cpu/parallel.h"
+#include "generated/pooling.h"
+#include "shapes/pooling.h"
+
+namespace tc::cpu {
+namespace {
+
+using shapes::adaptive_axes;
+using shapes::PoolAxes;
+using shapes::PoolAxis;
+using shapes::sliding_axes;
+using MaybeInts = std::optional<IntSpan>;
+
+constexpr DtypeSet kComputed = kFullFloats | set_of(Dtype::Int64);
+constexpr Dtype computed_as(Dtype dtype) {
+  return is_integer(dtype) ? Dtype::Int64 : widened(dtype);
+}
+
+// With the padding in it, but not what overhangs the padding.
+PoolWindow padded_window(const PoolAxis& axis, int64_t output) {
+  if (axis.kernel == 0) {
+    const __int128 size = axis.input;
+    return {static_cast<int64_t>(output * size / axis.output),
+            static_cast<int64_t>(((output + 1) * size + axis.output - 1) / axis.output)};
+  }
+  const int64_t begin = output * axis.stride - axis.padding;
+  return {begin,
+          std::min(begin + (axis.kernel - 1) * axis.dilation + 1, axis.input + axis.padding)};
+}
+
+PoolWindow window(const PoolAxis& axis, int64_t output) {
+  auto [begin, end] = padded_window(axis, output);
+  if (begin < 0) begin += (axis.dilation - 1 - begin) / axis.dilation * axis.dilation;
+  return {begin, std::min(end, axis.input)};
+}
+
+// Owns the tables of a plan, and knows the layout that it assumes. The input must not be empty.
+class Planned : public PoolPlan {
+ public:
+  Planned(const Tensor& input, const PoolAxes& axes)
+      : format_(shapes::pooling_format(input, axes)) {
+    const PoolAxis& last = axes.back();
+    input_positions = 1;
+    for (const PoolAxis& axis : axes) input_positions *= axis.input;
+    inner = format_ == MemoryFormat::Contiguous ? 1 : input.size(1);
+    planes = input.numel() / (input_positions * inner);
+    input_width = last.input, output_width = last.output;
+    kernel = last.kernel, stride = last.stride, padding = last.padding, dilation = last.dilation;
+    for (int64_t x = 0; x < last.output; ++x) columns_.push_back(window(last, x));
+
+    int64_t step = input_positions;
+    for (int64_t i = 0; i + 1 < axes.size(); ++i) split_lines(axes[i], step /= axes[i].input);
+    output_lines = first_line_.size() - 1;
+    first_line = first_line_.data(), line_starts = line_starts_.data(), columns = columns_.data();
+  }
+  Planned(const Planned&) = delete;
+
+  Tensor read(const Tensor& tensor, Dtype dtype) const {
+    return contiguous(in_memory_order(tensor, format_), dtype);
+  }
+  Staged write(const Tensor& tensor, Dtype dtype) const {
+    return {in_memory_order(tensor, format_), dtype};
+  }
+
+ private:
+  // Replaces each output line by one for each output of `axis`, whose inputs are `step` apart.
+  void split_lines(const PoolAxis& axis, int64_t step) {
+    Table first{0}, starts;
+    for (int64_t line = 0; line + 1 < first_line_.size(); ++line) {
+      for (int64_t output = 0; output < axis.output; ++output) {
+        const auto [begin, end] = window(axis, output);
+        for (int64_t i = first_line_[line]; i < first_line_[line + 1]; ++i) {
+          for (int64_t y = begin; y < end; y += axis.dilation) {
+            starts.push_back(line_starts_[i] + y * step);
+          }
+        }
+        first.push_back(starts.size());
+      }
+    }
+    first_line_ = first, line_starts_ = starts;
+  }
+
+  using Table = SmallVector<int64_t, 64>;
+  MemoryFormat format_;
+  Table first_line_{0, 1}, line_starts_{0};
+  SmallVector<PoolWindow, 64> columns_;
+};
+
+// What a mean divides by.
+struct Counting {
+  bool with_padding = false;
+  std::optional<int64_t> instead = {};
+};
+
+template <class T>
+class Divisors {
+ public:
+  Divisors(const PoolAxes& axes, Counting counting) {
+    const auto count = [&](const PoolAxis& axis, int64_t output) {
+      const auto [begin, end] = (counting.with_padding ? padded_window : window)(axis, output);
+      return static_cast<T>(counting.instead ? 1 : end - begin);
+    };
+    lines_.push_back(static_cast<T>(counting.instead.value_or(1)));
+    for (int64_t i = 0; i + 1 < axes.size(); ++i) {
+      const auto outer = lines_;
+      lines_.clear();
+      for (T divisor : outer) {
+        for (int64_t y = 0; y < axes[i].output; ++y) lines_.push_back(divisor * count(axes[i], y));
+      }
+    }
+    for (int64_t x = 0; x < axes.back().output; ++x) columns_.push_back(count(axes.back(), x));
+    columns_.resize(columns_.size() + PoolDivisors<T>::kSpare, 1);
+  }
+  PoolDivisors<T> pointers() const { return {lines_.data(), columns_.data()}; }
+
+ private:
+  SmallVector<T, 64> lines_, columns_;
+};
+
+void max_pool(const Tensor& input, const PoolAxes& axes, const Tensor& values,
+              const Tensor& indices) {
+  if (values.numel() == 0) return;
+  const Planned plan(input, axes);
+  // Beside float32 a vector has 32-bit indices.
+  const bool is_vast = is_floating(input.dtype()) && plan.input_positions > INT32_MAX / 2;
+  const Dtype dtype = is_vast ? Dtype::Float64 : computed_as(input.dtype());
+  const Tensor x = plan.read(input, dtype);
+  const Staged y = plan.write(values, dtype), where = plan.write(indices, Dtype::Int64);
+  with_type<kComputed>(dtype, [&]<class T>() {
+    TC_ACTIVE_ISA(pool_maxima<T>(plan, x.data<T>(), y.data<T>(), where.data<int64_t>()));
+  });
+  y.commit();
+  where.commit();
+}
+
+template <class T>
+void scatter_plane(const PoolPlan& plan, const T* grad, const int64_t* indices, T* result) {
+  const int64_t inner = plan.inner, count = plan.output_lines * plan.output_width * inner;
+  const uint64_t positions = plan.input_positions;
+  __builtin_memset(result, 0, positions * inner * sizeof(T));
+  const auto add = [=](int64_t i, T* to, int64_t step) {
+    const int64_t index = indices[i];
+    if (static_cast<uint64_t>(index) < positions) [[likely]] {
+      to[index * step] += grad[i];
+    } else {
+      TC_CHECK(index == -1, "index ", index, " is out of range for ", positions, " positions");
+    }
+  };
+  if (inner == 1) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i) add(i, result, 1);
+    return;
+  }
+  for (int64_t i = 0; i < count; i += inner) {
+    for (int64_t c = 0; c < inner; ++c) add(i + c, result + c, inner);
+  }
+}
+
+void max_pool_backward(const Tensor& grad, const Tensor& indices, const PoolAxes& axes,
+                       const Tensor& result) {
+  if (result.numel() == 0) return;
+  const Planned plan(result, axes);
+  const Dtype dtype = widened(grad.dtype());
+  const Tensor g = plan.read(grad, dtype), where = plan.read(indices, Dtype::Int64);
+  const Staged sums = plan.write(result, dtype);
+  const int64_t outputs = grad.numel() / plan.planes, inputs = result.numel() / plan.planes;
+  with_type<kFullFloats>(dtype, [&]<class T>() {
+    parallel_for(plan.planes, (32 << 10) / (inputs + outputs), [&](int64_t begin, int64_t end) {
+      for (int64_t p = begin; p < end; ++p) {
+        scatter_plane(plan, g.data<T>() + p * outputs, where.data<int64_t>() + p * outputs,
+                      sums.data<T>() + p * inputs);
+      }
+    });
+  });
+  sums.commit();
+}
+
+void avg_pool(const Tensor& input, const PoolAxes& axes, Counting counting, const Tensor& result) {
+  if (result.numel() == 0) return;
+  const Planned plan(input, axes);
+  const Dtype dtype = computed_as(input.dtype());
+  const Tensor x = plan.read(input, dtype);
+  const Staged y = plan.write(result, dtype);
+  with_type<kComputed>(dtype, [&]<class T>() {
+    const Divisors<T> divisors(axes, counting);
+    TC_ACTIVE_ISA(pool_means<T>(plan, divisors.pointers(), x.data<T>(), y.data<T>()));
+  });
+  y.commit();
+}
+
+void avg_pool_backward(const Tensor& grad, const PoolAxes& axes, Counting counting,
+                       const Tensor& result) {
+  if (grad.numel() == 0) return fill(result, 0);
+  const Planned plan(result, axes);
+  const Dtype dtype = widened(grad.dtype());
+  const Tensor g = plan.read(grad, dtype);
+  const Staged sums = plan.write(result, dtype);
+  with_type<kFullFloats>(dtype, [&]<class T>() {
+    const Divisors<T> divisors(axes, counting);
+    TC_ACTIVE_ISA(pool_means_backward<T>(plan, divisors.pointers(), g.data<T>(), sums.data<T>()));
+  });
+  sums.commit();
+}
+
+}  // namespace
+
+void max_pool2d(const Tensor& input, IntSpan kernel, MaybeInts stride, IntSpan padding,
+                IntSpan dilation, bool ceil_mode, const Tensor& result) {
+  max_pool2d_with_indices(input, kernel, stride, padding, dilation, ceil_mode, result, Tensor());
+}
+
+void max_pool2d_with_indices(const Tensor& input, IntSpan kernel, MaybeInts stride, IntSpan padding,
+                             IntSpan dilation, bool ceil_mode, const Tensor& values,
+                             const Tensor& indices) {
+  max_pool(input, sliding_axes(input, 2, kernel, stride, padding, dilation, ceil_mode), values,
+           indices);
+}
+
+void max_pool2d_backward(const Tensor& grad, const Tensor& input, IntSpan kernel, MaybeInts stride,
+                         IntSpan padding, IntSpan dilation, bool ceil_mode, const Tensor& indices,
+                         const Tensor& result) {
+  max_pool_backward(grad, indices,
+                    sliding_axes(input, 2, kernel, stride, padding, dilation, ceil_mode), result);
+}
+
+void avg_pool2d(const Tensor& input, IntSpan kernel, MaybeInts stride, IntSpan padding,
+                bool ceil_mode, bool with_padding, std::optional<int64_t> divisor,
+                const Tensor& result) {
+  avg_pool(input, sliding_axes(input, 2, kernel, stride, padding, {1}, ceil_mode),
+           {with_padding, divisor}, result);
+}
+
+void avg_pool2d_backward(const Tensor& grad, const Tensor& input, IntSpan kernel, MaybeInts stride,
+                         IntSpan padding, bool ceil_mode, bool with_padding,
+                         std::optional<int64_t> divisor, const Tensor& result) {
+  avg_pool_backward(grad, sliding_axes(input, 2, kernel, stride, padding, {1}, ceil_mode),
+                    {with_padding, divisor}, result);
+}
+
+void adaptive_avg_pool2d(const Tensor& input, IntSpan output_size, const Tensor& result) {
+  avg_pool(input, adaptive_axes(input, 2, output_size), {}, result);
+}
+
+void adaptive_avg_pool2d_backward(const Tensor& grad, const Tensor& input, const Tensor& result) {
+  avg_pool_backward(grad, adaptive_axes(input, 2, grad.shape().last(2)), {}, result);
+}
+
+}  // namespace tc::cpu

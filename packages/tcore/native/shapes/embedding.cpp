@@ -1,0 +1,45 @@
+#include "generated/embedding.h"
+
+#include "shapes/layers.h"
+#include "tensor/geometry.h"
+
+namespace tc::shapes {
+namespace {
+
+void check_table(const Tensor& weight) {
+  TC_CHECK(weight.rank() == 2, "the table must be (rows, width), but its shape is ",
+           weight.shape());
+}
+
+// Returns the shape of the rows that they name.
+Dims check_indices(const Tensor& indices, int64_t width) {
+  TC_CHECK(indices.dtype() == Dtype::Int64 || indices.dtype() == Dtype::Int32,
+           "the indices must be int64 or int32, but they are ", indices.dtype());
+  Dims shape = indices.shape();
+  shape.push_back(width);
+  return shape;
+}
+
+}  // namespace
+
+Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t, bool, bool sparse) {
+  TC_CHECK_AS(NOT_IMPLEMENTED, !sparse, "sparse=True is not implemented; pass sparse=False");
+  check_table(weight);
+  return empty(check_indices(indices, weight.size(1)), weight.dtype(), weight.device());
+}
+
+Tensor embedding_backward(const Tensor& grad, const Tensor& indices, int64_t rows, int64_t, bool) {
+  check_dtype(grad.dtype(), kFloating | kComplex);
+  const int64_t width = grad.rank() ? grad.size(-1) : 1;
+  check_operand("the gradient", grad, check_indices(indices, width), grad.dtype());
+  return empty({rows, width}, grad.dtype(), grad.device());
+}
+
+void embedding_renorm(const Tensor& weight, const Tensor& indices, double, double) {
+  check_table(weight);
+  check_indices(indices, weight.size(1));
+  check_dtype(weight.dtype(), kFloating);
+  check_writable(weight);
+}
+
+}  // namespace tc::shapes
