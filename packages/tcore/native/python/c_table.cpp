@@ -1,0 +1,141 @@
+// The table of C functions that other extensions read from the capsule `_C.api`.
+#include <nanobind/nanobind.h>
+
+#include <string_view>
+
+#include "dispatch/dispatcher.h"
+#include "python/objects.h"
+#include "tensor/exception.h"
+
+namespace tc::python {
+namespace {
+
+thread_local Error last_error{TC_OK, {}};
+thread_local std::string last_message;
+
+TensorImpl* impl(TcTensor* tensor) { return static_cast<TensorImpl*>(tensor); }
+
+TcStatus remember(Error error) {
+  last_message = error.message();
+  last_error = std::move(error);
+  return last_error.status;
+}
+
+// An error that an extension only hands back keeps its op, so that it is named once.
+TcStatus set_error(TcStatus status, const char* message) {
+  if (status == last_error.status && last_message == message) return status;
+  return remember({status, message});
+}
+
+template <class Body>
+TcStatus status_of(Body&& body) noexcept {
+  try {
+    body();
+    return TC_OK;
+  } catch (...) {
+    return remember(current_error());
+  }
+}
+
+template <auto Dispatch>
+TcStatus call(const TcOp* op, const TcValue* arguments, TcValue* results) {
+  return status_of([&] { Dispatch(*static_cast<const Op*>(op), arguments, results); });
+}
+
+const TcOp* find_by_signature(const char* signature) {
+  const std::string_view text = signature;
+  const std::string_view full_name = text.substr(0, text.find('('));
+  const size_t dot = full_name.find('.');
+  const std::string name(full_name.substr(0, dot));
+  const std::string overload(dot == text.npos ? "default" : full_name.substr(dot + 1));
+  const Op* op = find_op(name.c_str(), overload.c_str());
+  return op && text == op->signature ? op : nullptr;
+}
+
+void register_autograd(const TcAutograd* hooks) {
+  autograd_hooks = hooks;
+  // A consumer of DLPack may drop the last reference to a tensor on any thread.
+  host.destroy_autograd = [](void* state) {
+    if (PyGILState_Check()) return autograd_hooks->destroy(state);
+    if (!Py_IsInitialized()) return;
+    const PyGILState_STATE lock = PyGILState_Ensure();
+    autograd_hooks->destroy(state);
+    PyGILState_Release(lock);
+  };
+  layers.record = [](const Op& op, const TcValue* arguments, TcValue* results) {
+    if (autograd_hooks->record(&op, arguments, results) != TC_OK) throw last_error;
+  };
+}
+
+TcStatus alias(TcTensor* tensor, TcTensor** result) {
+  return status_of([&] {
+    Tensor twin = as_tensor(tensor_value(tensor)).alias();
+    twin->counter = impl(tensor)->counter;
+    twin->flags |= tensor->flags & TC_INFERENCE;
+    *result = twin.leak();
+  });
+}
+
+// A tensor that has a Python object is held by it, and holds it in turn.
+bool has_one_owner(const TensorImpl* tensor) {
+  const int32_t references = tensor->references.load(std::memory_order_relaxed);
+  if (!tensor->object) return references == 1;
+  return references == 2 && Py_REFCNT(static_cast<PyObject*>(tensor->object)) == 1;
+}
+
+int is_exclusive(TcTensor* head) {
+  const TensorImpl* tensor = impl(head);
+  const TensorImpl* base = tensor->base.get();
+  if (tensor->flags & (TC_INTERCEPTED | TC_WRAPPER | TC_INFERENCE)) return false;
+  if (base && (base->payload != tensor->payload || !has_one_owner(base))) return false;
+  const Storage* storage = tensor->storage();
+  return has_one_owner(tensor) && storage->references() == (base ? 2 : 1) && !storage->borrowed();
+}
+
+constinit TcApi table = {
+    .version = TC_ABI_VERSION,
+    .last_error = [] { return last_message.c_str(); },
+    .set_error = set_error,
+    .find_op = find_by_signature,
+    .call = call<dispatch>,
+    .call_below_autograd = call<dispatch_below_autograd>,
+    .release_result = [](TcValue* result) { release_result(*result); },
+    .retain = [](TcTensor* tensor) { impl(tensor)->retain(); },
+    .release = [](TcTensor* tensor) { impl(tensor)->release(); },
+    .data =
+        [](TcTensor* head, void** address) {
+          return status_of([&] {
+            const Tensor tensor(head);
+            TC_CHECK(!tensor.device().is_meta() && !tensor.has(TC_WRAPPER),
+                     "a meta tensor or a wrapper subclass has no data");
+            *address = tensor.bytes();
+          });
+        },
+    .to_python = [](TcTensor* tensor) -> void* {
+      PyObject* object = nullptr;
+      if (status_of([&] { object = wrap(Tensor(tensor)); }) != TC_OK) set_python_error(last_error);
+      return object;
+    },
+    .from_python = [](void* any) -> TcTensor* {
+      auto* object = static_cast<PyObject*>(any);
+      return is_tensor(object) ? unwrap(object).get() : nullptr;
+    },
+    .grad_enabled = []() -> int { return thread_state.grad_enabled; },
+    .set_grad_enabled = [](int on) -> int { return std::exchange(thread_state.grad_enabled, on); },
+    .register_autograd = register_autograd,
+    .autograd_slot = [](TcTensor* tensor) { return &impl(tensor)->autograd; },
+    .write_count = [](TcTensor* tensor) { return &impl(tensor)->version(); },
+    .base = [](TcTensor* tensor) -> TcTensor* { return impl(tensor)->base.get(); },
+    .grad = [](TcTensor* tensor) -> TcTensor* { return impl(tensor)->grad.get(); },
+    .set_grad = [](TcTensor* tensor, TcTensor* grad) { impl(tensor)->grad = Tensor(grad); },
+    .alias = alias,
+    .is_exclusive = is_exclusive,
+};
+
+}  // namespace
+
+void bind_c_table(nanobind::module_& module) {
+  module.attr("api") = nanobind::steal(PyCapsule_New(&table, TC_CAPSULE, nullptr));
+}
+
+}  // namespace tc::python
