@@ -60,7 +60,7 @@ class Entry:
         for signature in (self.op, *self.also):
             plain = Op(self, signature)
             ops.append(plain)
-            in_place = {"inplace", "inplace_function"} & set(self.variants)
+            in_place = {"inplace", "inplace_function", "inplace_op"} & set(self.variants)
             if in_place and signature.arguments[0].type == Type("Tensor"):
                 ops.append(Op(self, _in_place_form(signature), "inplace", plain))
             if "out" in self.variants:

@@ -14,7 +14,7 @@ from codegen.partials import fused_partial
 from codegen.signature import SchemaError, parse_signature
 
 SCHEMA_FOLDER = Path(__file__).with_name("ops")
-VARIANTS = ("function", "method", "property", "inplace", "inplace_function", "out")
+VARIANTS = ("function", "method", "property", "inplace", "inplace_function", "inplace_op", "out")
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _KEY_TYPES: dict[str, type] = {"op": str} | {
@@ -73,7 +73,7 @@ def _problems(entry: Entry) -> Iterator[str]:
         yield "it needs one of pointwise, reduce, view, kernel, shape, compose or composite"
     for variant in set(entry.variants) - set(VARIANTS):
         yield f"unknown variant {variant!r}; the variants are {', '.join(VARIANTS)}"
-    if entry.variants and not entry.doc and not entry.op.name.endswith("_"):
+    if set(entry.variants) - {"inplace_op"} and not entry.doc and not entry.op.name.endswith("_"):
         yield "a public op needs a `doc`"
     tensors = {a.name for a in entry.op.arguments if a.type.base == "Tensor"}
     for names in (*entry.partials, *entry.vjp):
