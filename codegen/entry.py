@@ -64,7 +64,7 @@ class Entry:
             if in_place and signature.arguments[0].type == Type("Tensor"):
                 ops.append(Op(self, _in_place_form(signature), "inplace", plain))
             if "out" in self.variants:
-                ops.append(Op(self, _out_form(signature), "out", plain))
+                ops.append(Op(self, _out_form(signature, bool(self.also)), "out", plain))
         return ops
 
     @contextmanager
@@ -128,9 +128,11 @@ def _in_place_form(signature: Signature) -> Signature:
     return Signature(f"{signature.name}_", signature.overload, arguments, (Result("", written),))
 
 
-def _out_form(signature: Signature) -> Signature:
+def _out_form(signature: Signature, has_siblings: bool) -> Signature:
     written = Type("Tensor", "a!")
     out = Argument("out", replace(written, is_list=len(signature.results) > 1), keyword_only=True)
-    overload = "out" if signature.overload in ("default", "Tensor") else f"{signature.overload}_out"
+    # ATen has add.out, but eq.Tensor_out beside eq.Scalar_out.
+    plain = signature.overload == "default" or (signature.overload == "Tensor" and not has_siblings)
+    overload = "out" if plain else f"{signature.overload}_out"
     results = tuple(replace(result, type=written) for result in signature.results)
     return Signature(signature.name, overload, (*signature.arguments, out), results)
