@@ -22,21 +22,33 @@ def product_with_grad(entry: Entry, name: str) -> ast.expr:
     return ast.BinOp(grad, ast.Mult(), partial)
 
 
+def _tensor_operations(node: ast.AST, tensors: set[str]) -> int:
+    """How many ops a formula calls at most. Arithmetic on numbers alone calls none."""
+    if isinstance(node, ast.IfExp):
+        return max(_tensor_operations(branch, tensors) for branch in (node.body, node.orelse))
+    is_operation = isinstance(node, ast.BinOp | ast.UnaryOp | ast.Call | ast.Compare)
+    own = isinstance(node, ast.expr) and is_operation and bool(names_in(node) & tensors)
+    return own + sum(_tensor_operations(child, tensors) for child in ast.iter_child_nodes(node))
+
+
 def fused_partial(entry: Entry, name: str) -> Entry | None:
     """The op for real floating dtypes, or None where the product is at most one op anyway."""
-    product = product_with_grad(entry, name)
-    operations = (ast.BinOp, ast.UnaryOp, ast.Call, ast.Compare, ast.IfExp)
-    if sum(isinstance(node, operations) for node in ast.walk(product)) <= 1:
+    if entry.partials[name] is None:
         return None
+    product = product_with_grad(entry, name)
     tensor = Type("Tensor")
     known = (Argument("grad", tensor), *entry.op.arguments, Argument("result", tensor))
+    if _tensor_operations(product, {a.name for a in known if a.type.base == "Tensor"}) <= 1:
+        return None
     used = names_in(product)
     arguments = [replace(a, default=None, keyword_only=False) for a in known if a.name in used]
     label = f"{entry.op.full_name.replace('.', '_')}_grad_{name}"
-    rule = {"dtypes": ["floating"], "expr": ast.unparse(product)}
-    return Entry(
-        entry.family,
-        entry.where,
-        Signature(label, "default", tuple(arguments), (Result("", tensor),)),
-        pointwise=rule | {"simd": entry.pointwise.get("simd", False)},
-    )
+    rule = {
+        "dtypes": ["floating"],
+        "expr": ast.unparse(product),
+        "simd": entry.pointwise.get("simd", False),
+    }
+    if any(argument.type.base == "str" for argument in arguments):
+        rule["choices"] = entry.pointwise.get("choices", [])
+    signature = Signature(label, "default", tuple(arguments), (Result("", tensor),))
+    return Entry(entry.family, entry.where, signature, pointwise=rule)

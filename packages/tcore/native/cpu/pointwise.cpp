@@ -1,0 +1,210 @@
+#include "cpu/pointwise.h"
+
+#include "cpu/cast.h"
+#include "cpu/copy.h"
+#include "cpu/parallel.h"
+#include "tensor/geometry.h"
+#include "tensor/walk.h"
+
+namespace tc::cpu {
+namespace {
+
+constexpr int kMostOperands = PointwiseOp::kMostOperands;
+constexpr int64_t kBufferBytes = 2048;
+constexpr int64_t kShortRow = 16;       // shorter rows cost more in calls than in arithmetic
+constexpr int64_t kWorthStaging = 512;  // elements
+
+void store_number(const TcValue& number, char* element, Dtype dtype) {
+  if (dtype == Dtype::Float32 && number.tag != TC_COMPLEX) {
+    const float value = Scalar(number).to<float>();
+    std::memcpy(element, &value, sizeof value);
+  } else {
+    Scalar(number).store(element, dtype);
+  }
+}
+
+// A call with its numbers converted. Rows are the result's first, then the operands'.
+class Loop {
+ public:
+  Loop(const PointwisePlan& plan, PointwiseKernel kernel)
+      : kernel_(kernel),
+        options_{plan.absent, plan.choice},
+        compute_(plan.compute),
+        size_(itemsize(plan.compute)),
+        count_(plan.op.operand_count) {
+    for (int i = 0; i < plan.op.parameter_count; ++i) {
+      store_number(plan.arguments[plan.op.parameters[i]], parameters_ + i * size_, compute_);
+    }
+    rows_[0] = dense_row(plan.result().bytes(), plan.result().dtype());
+    for (int i = 0; i < count_; ++i) {
+      const Tensor* const tensor = plan.tensor(i);
+      if (tensor && (tensor->rank() > 0 || tensor->dtype() == plan.common)) {
+        rows_[i + 1] = dense_row(tensor->bytes(), tensor->dtype());
+        if (tensor->numel() < plan.result().numel()) rows_[i + 1].step = 0;
+      } else {
+        hold_number(plan, i);
+      }
+    }
+  }
+
+  // Elements [begin, end) of a flat plan.
+  void run(int64_t begin, int64_t end) const {
+    Row rows[kMostOperands + 1];
+    for (int i = 0; i <= count_; ++i) {
+      rows[i] = {rows_[i].data + begin * rows_[i].step, rows_[i].step, rows_[i].dtype};
+    }
+    Buffers buffers;
+    run_row(rows, end - begin, buffers);
+  }
+
+  void run(const Walk& walk, int64_t begin, int64_t end) const {
+    Buffers buffers;
+    walk.run(begin, end, [&](char* const* pointers, const int64_t* steps, int64_t length) {
+      Row rows[kMostOperands + 1];
+      for (int i = 0; i <= count_; ++i) {
+        rows[i] = held_ >> i & 1 ? rows_[i] : Row{pointers[i], steps[i], rows_[i].dtype};
+      }
+      run_row(rows, length, buffers);
+    });
+  }
+
+ private:
+  struct Buffers {
+    alignas(64) char data[kMostOperands + 1][kBufferBytes];
+    // The element that an operand's buffer is already filled with, and how far.
+    const char* repeated[kMostOperands + 1];
+    int64_t filled[kMostOperands + 1] = {};
+  };
+
+  // Arithmetic on halves keeps a number's precision. A comparison rounds it as the elements are
+  // rounded, so that a float16 made from 0.1 equals 0.1.
+  void hold_number(const PointwisePlan& plan, int operand) {
+    const Tensor* const tensor = plan.tensor(operand);
+    const Dtype dtype = plan.op.result == PointwiseOp::Result::Bool ? plan.common : compute_;
+    char* const element = numbers_[operand];
+    if (tensor) {
+      Scalar::load(tensor->bytes(), tensor->dtype()).store(element, dtype);
+    } else {
+      store_number(plan.operands[operand], element, dtype);
+    }
+    rows_[operand + 1] = {element, 0, dtype};
+    held_ |= 2u << operand;
+  }
+
+  bool is_direct(const Row& row) const { return row.dtype == compute_ && row.step == size_; }
+
+  const void* load(Row row, int64_t length, Buffers& buffers, int slot) const {
+    if (is_direct(row) || (length == 1 && row.dtype == compute_)) return row.data;
+    char* const buffer = buffers.data[slot];
+    if (row.step == 0) {
+      if (buffers.filled[slot] >= length && buffers.repeated[slot] == row.data) return buffer;
+      buffers.repeated[slot] = row.data;
+      buffers.filled[slot] = length;
+    }
+    cast_row({buffer, size_, compute_}, row, length);
+    return buffer;
+  }
+
+  void run_row(Row* rows, int64_t count, Buffers& buffers) const {
+    const bool writes_directly = is_direct(rows[0]);
+    bool direct = writes_directly;
+    for (int i = 1; i <= count_; ++i) direct &= is_direct(rows[i]);
+    const int64_t block = direct ? count : kBufferBytes >> __builtin_ctzll(size_);
+    for (int64_t length; count > 0; count -= length) {
+      length = count < block ? count : block;
+      const void* inputs[kMostOperands];
+      for (int i = 0; i < count_; ++i) inputs[i] = load(rows[i + 1], length, buffers, i + 1);
+      char* const out = writes_directly ? rows[0].data : buffers.data[0];
+      kernel_(out, inputs, length, parameters_, options_);
+      if (!writes_directly) cast_row(rows[0], {out, size_, compute_}, length);
+      for (int i = 0; i <= count_; ++i) rows[i].data += length * rows[i].step;
+    }
+  }
+
+  PointwiseKernel kernel_;
+  PointwiseOptions options_;
+  Dtype compute_;
+  int64_t size_;
+  int count_;
+  uint32_t held_ = 0;  // a bit for each row that is in numbers_
+  Row rows_[kMostOperands + 1];
+  alignas(16) char parameters_[PointwiseOp::kMostParameters * 16];
+  alignas(16) char numbers_[kMostOperands][16];
+};
+
+// Operands that are replaced by copies for the length of a call.
+class Staging {
+ public:
+  explicit Staging(PointwisePlan& plan) : plan_(plan) {}
+
+  // Copies what the result would overwrite, and rounds integers that a half cannot hold.
+  void protect() {
+    for (int i = 0; i < plan_.op.operand_count; ++i) {
+      const Tensor* const tensor = plan_.tensor(i);
+      if (!tensor) continue;
+      const bool rounds = is_half(plan_.common) && tensor->rank() > 0 &&
+                          is_integer(tensor->dtype()) && tensor->itemsize() > 1;
+      if (rounds || plan_.aliased >> i & 1) {
+        replace(i, empty_like(*tensor, rounds ? plan_.common : tensor->dtype(), Device()));
+      }
+    }
+  }
+
+  // Rows that are short, or that cross a transposed operand, are left to the tiles of `copy`.
+  // Returns whether any operand changed.
+  bool lay_out_as_result(const Walk& walk) {
+    const Tensor& result = plan_.result();
+    if (walk.count() < kWorthStaging || !result.is_dense()) return false;
+    bool changed = false;
+    for (int i = 0; i < plan_.op.operand_count; ++i) {
+      if (plan_.is_flat(i)) continue;
+      const Tensor& tensor = *plan_.tensor(i);
+      bool transposed = false;
+      for (const Walk::Dim& dim : walk.dims()) {
+        transposed |= dim.steps[i + 1] == tensor.itemsize() && walk.dims()[0].steps[i + 1] >= 64;
+      }
+      if (transposed || walk.dims()[0].size < kShortRow) {
+        replace(i, empty_strided(result.shape(), result.strides(), tensor.dtype()));
+        changed = true;
+      }
+    }
+    return changed;
+  }
+
+ private:
+  void replace(int operand, Tensor staged) {
+    copy(staged, *plan_.tensor(operand));
+    plan_.operands[operand] = staged.value();
+    copies_[operand] = std::move(staged);
+  }
+
+  PointwisePlan& plan_;
+  Tensor copies_[kMostOperands];
+};
+
+void run_flat(const PointwisePlan& plan, PointwiseKernel kernel, int64_t grain) {
+  const Loop loop(plan, kernel);
+  parallel_for(plan.result().numel(), grain,
+               [&](int64_t begin, int64_t end) { loop.run(begin, end); });
+}
+
+[[gnu::noinline]] void run_staged(PointwisePlan& plan, PointwiseKernel kernel, int64_t grain) {
+  Staging staging(plan);
+  staging.protect();
+  if (plan.flat) return run_flat(plan, kernel, grain);
+  Walk walk = plan.walk();
+  if (staging.lay_out_as_result(walk)) walk = plan.walk();
+  const Loop loop(plan, kernel);
+  parallel_for(walk.count(), grain,
+               [&](int64_t begin, int64_t end) { loop.run(walk, begin, end); });
+}
+
+}  // namespace
+
+void pointwise(PointwisePlan& plan, PointwiseKernel kernel, int64_t grain) {
+  if (plan.result().numel() == 0) return;
+  if (plan.flat && !plan.aliased && !is_half(plan.common)) return run_flat(plan, kernel, grain);
+  run_staged(plan, kernel, grain);
+}
+
+}  // namespace tc::cpu

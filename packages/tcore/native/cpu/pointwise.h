@@ -1,0 +1,24 @@
+// The one loop that runs every pointwise kernel.
+//
+// A kernel sees only contiguous runs of its compute dtype, result included: a comparison writes
+// 0 or 1, and a real result is the real part. All else passes through buffers that stay in L1.
+#pragma once
+
+#include "shapes/pointwise.h"
+
+namespace tc::cpu {
+
+// The arguments of a kernel that are not numbers.
+struct PointwiseOptions {
+  uint32_t absent;  // a bit for each that is None, by position
+  int choice;
+};
+
+// `parameters` is an array of the compute dtype. `out` may equal an input, but not overlap one.
+using PointwiseKernel = void (*)(void* out, const void* const* inputs, int64_t count,
+                                 const void* parameters, PointwiseOptions options);
+
+// `grain` is the number of elements that is worth a thread's while.
+void pointwise(PointwisePlan& plan, PointwiseKernel kernel, int64_t grain);
+
+}  // namespace tc::cpu

@@ -1,0 +1,26 @@
+// Turns the functor of a pointwise entry into a kernel that takes one element at a time.
+#pragma once
+
+#include "cpu/pointwise.h"
+#include "cpu/scalar/complex.h"
+
+namespace tc::cpu::scalar {
+
+template <class Functor, class T>
+void kernel(void* out, const void* const* inputs, int64_t count, const void* parameters,
+            PointwiseOptions options) {
+  const T* from[Functor::kOperands];
+  for (int k = 0; k < Functor::kOperands; ++k) from[k] = static_cast<const T*>(inputs[k]);
+  T p[Functor::kParameters + 1] = {};
+  std::memcpy(p, parameters, Functor::kParameters * sizeof(T));
+#if !defined(__clang__)
+#pragma GCC ivdep
+#endif
+  for (int64_t i = 0; i < count; ++i) {
+    T x[Functor::kOperands];
+    for (int k = 0; k < Functor::kOperands; ++k) x[k] = from[k][i];
+    static_cast<T*>(out)[i] = Functor::apply(x, p, options);
+  }
+}
+
+}  // namespace tc::cpu::scalar

@@ -1,0 +1,111 @@
+// The functions of pointwise expressions on vectors of floats, and the kernel that applies them.
+#pragma once
+
+#include "cpu/pointwise.h"
+#include "cpu/simd/math.h"
+
+namespace tc::cpu::TC_ISA::vectorised {
+
+template <Vector V>
+TC_INLINE V constant(double value) {
+  return broadcast(Lane<V>(value));
+}
+
+template <Vector V>
+TC_INLINE V from_mask(Mask<V> mask) {
+  return mask ? constant<V>(1) : V{};
+}
+
+// For a condition that is the same in every lane.
+TC_INLINE bool holds(Vector auto mask) { return mask[0]; }
+
+TC_INLINE auto where(Vector auto mask, auto a, auto b) { return mask ? a : b; }
+TC_INLINE auto logical_not(Vector auto a) { return ~a; }
+TC_INLINE auto logical_and(Vector auto a, auto b) { return a & b; }
+TC_INLINE auto logical_or(Vector auto a, auto b) { return a | b; }
+TC_INLINE auto logical_xor(Vector auto a, auto b) { return a ^ b; }
+TC_INLINE auto add(Vector auto a, auto b) { return a + b; }
+TC_INLINE auto sub(Vector auto a, auto b) { return a - b; }
+TC_INLINE auto mul(Vector auto a, auto b) { return a * b; }
+TC_INLINE auto div(Vector auto a, auto b) { return a / b; }
+TC_INLINE auto neg(Vector auto a) { return -a; }
+TC_INLINE auto square(Vector auto a) { return a * a; }
+TC_INLINE auto isnan(Vector auto x) { return x != x; }
+TC_INLINE auto isinf(Vector auto x) { return abs(x) == __builtin_inff(); }
+TC_INLINE auto maximum(Vector auto a, auto b) { return a != a ? a : max(a, b); }
+TC_INLINE auto minimum(Vector auto a, auto b) { return a != a ? a : min(a, b); }
+
+template <Vector V>
+TC_INLINE V sign(V x) {
+  return from_mask<V>(x > 0) - from_mask<V>(x < 0);
+}
+
+// From `kWhole` up there are no fraction bits, so adding it rounds, with ties to even.
+template <Vector V>
+TC_INLINE V round(V x) {
+  constexpr Lane<V> kWhole = sizeof(Lane<V>) == 4 ? 0x1p23 : 0x1p52;
+  return abs(x) < kWhole ? copysign((abs(x) + kWhole) - kWhole, x) : x;
+}
+
+template <Vector V>
+TC_INLINE V floor(V x) {
+  return round(x) - from_mask<V>(round(x) > x);
+}
+
+TC_INLINE auto ceil(Vector auto x) { return -floor(-x); }
+TC_INLINE auto trunc(Vector auto x) { return copysign(floor(abs(x)), x); }
+
+template <Vector V>
+[[gnu::noinline]] V pow(V base, V exponent) {
+  for (int i = 0; i < kLanesOf<V>; ++i) {
+    if constexpr (sizeof(Lane<V>) == 4) {
+      base[i] = __builtin_powf(base[i], exponent[i]);
+    } else {
+      base[i] = __builtin_pow(base[i], exponent[i]);
+    }
+  }
+  return base;
+}
+
+// pow, where the exponent is the same for the whole call.
+template <Vector V>
+TC_INLINE V pow_uniform(V base, V exponent) {
+  const Lane<V> power = exponent[0];
+  if (power == 2) return base * base;
+  if (power == 1) return base;
+  if (power == 3) return base * base * base;
+  if (power == 0.5f) return sqrt(base);
+  if (power == -0.5f) return 1 / sqrt(base);
+  if (power == -1) return 1 / base;
+  if (power == -2) return 1 / (base * base);
+  return pow(base, exponent);
+}
+
+// The last, partial vector goes through the same code, so an element's bits do not depend on its
+// position.
+template <class Functor, class T>
+void kernel(void* target, const void* const* inputs, int64_t count, const void* parameters,
+            PointwiseOptions options) {
+  constexpr int kOperands = Functor::kOperands, kParameters = Functor::kParameters;
+  T* const out = static_cast<T*>(target);
+  const T* from[kOperands];
+  for (int k = 0; k < kOperands; ++k) from[k] = static_cast<const T*>(inputs[k]);
+  Vec<T> p[kParameters + 1] = {};
+  for (int k = 0; k < kParameters; ++k) p[k] = broadcast(static_cast<const T*>(parameters)[k]);
+  for (int64_t i = 0; i < count; i += kLanes<T>) {
+    const bool whole = count - i >= kLanes<T>;
+    Vec<T> x[kOperands];
+#pragma GCC unroll 8
+    for (int k = 0; k < kOperands; ++k) {
+      x[k] =
+          __builtin_expect(whole, true) ? load(from[k] + i) : load_partial(from[k] + i, count - i);
+    }
+    const Vec<T> value = Functor::apply(x, p, options);
+    if (!whole) [[unlikely]] {
+      return store_partial(out + i, value, count - i);
+    }
+    store(out + i, value);
+  }
+}
+
+}  // namespace tc::cpu::TC_ISA::vectorised
