@@ -27,9 +27,30 @@ struct Layers {
 };
 inline Layers layers;
 
+// In the order that a call tries them.
+Span<const Op*> overloads_of(const char* name);
+
 // The caller owns the results. When these throw, none is set.
 void dispatch(const Op& op, const TcValue* arguments, TcValue* results);
 void dispatch_below_autograd(const Op& op, const TcValue* arguments, TcValue* results);
+
+// Whether a view of `source` can skip the dispatcher, because no layer would see the call.
+bool is_unobserved(const Tensor& source);
+// Notes that `view` shows the memory of `source`.
+void mark_view(const Tensor& view, const Tensor& source);
+
+// Sets a variable until the end of the scope.
+template <class T>
+class Scoped {
+ public:
+  Scoped(T& variable, T value) : variable_(variable), before_(std::exchange(variable, value)) {}
+  Scoped(const Scoped&) = delete;
+  ~Scoped() { variable_ = before_; }
+
+ private:
+  T& variable_;
+  T before_;
+};
 
 class Results {
  public:
@@ -80,6 +101,8 @@ class NamedOp {
   constexpr explicit NamedOp(const char* name, const char* overload = "default")
       : name_(name), overload_(overload) {}
   const Op& get() { return op_ ? *op_ : resolve(); }
+  // Fills `values` with the arguments and then the defaults.
+  void complete(std::initializer_list<Boxed> arguments, TcValue* values);
   Tensor operator()(std::initializer_list<Boxed> arguments);
 
  private:

@@ -78,7 +78,7 @@ TcStatus alias(TcTensor* tensor, TcTensor** result) {
 
 // A tensor that has a Python object is held by it, and holds it in turn.
 bool has_one_owner(const TensorImpl* tensor) {
-  const int32_t references = tensor->references.load(std::memory_order_relaxed);
+  const int32_t references = tensor->references;
   if (!tensor->object) return references == 1;
   return references == 2 && Py_REFCNT(static_cast<PyObject*>(tensor->object)) == 1;
 }

@@ -48,14 +48,17 @@ void Storage::grow(int64_t bytes) {
   if (bytes <= bytes_) return;
   TC_CHECK(resizable_, "cannot grow a storage from ", bytes_, " to ", bytes,
            " bytes: it is not resizable, because another library shares its memory");
-  if (device_.is_cpu() && bytes > block_.capacity) {
-    const Block larger = allocate_block(bytes);
-    if (bytes_) std::memcpy(larger.data, data_, bytes_);
-    if (block_.data) free_block(block_);
-    block_ = larger;
-    data_ = static_cast<char*>(larger.data);
-  }
+  if (device_.is_cpu() && bytes > block_.capacity) move_to(bytes);
   bytes_ = bytes;
+}
+
+void Storage::move_to(int64_t capacity) {
+  const Block fresh = allocate_block(capacity);
+  if (bytes_) std::memcpy(fresh.data, data_, bytes_);
+  if (block_.data) free_block(block_);
+  block_ = fresh;
+  data_ = static_cast<char*>(fresh.data);
+  read_only_ = false;
 }
 
 void Storage::destroy() {

@@ -1,13 +1,24 @@
 // The bytes that tensors and their views share.
 #pragma once
 
-#include <atomic>
 #include <utility>
 
 #include "tcore/value.hpp"
 #include "tensor/allocator.h"
 
 namespace tc {
+
+// An atomic count of references. <atomic> would add half a second to compiling each kernel file.
+class Count {
+ public:
+  operator int32_t() const { return __atomic_load_n(&value_, __ATOMIC_ACQUIRE); }
+  // Each returns the count before the change.
+  int32_t increase() { return __atomic_fetch_add(&value_, 1, __ATOMIC_RELAXED); }
+  int32_t decrease() { return *this == 1 ? 1 : __atomic_fetch_sub(&value_, 1, __ATOMIC_ACQ_REL); }
+
+ private:
+  int32_t value_ = 1;
+};
 
 // An owning pointer to anything with retain() and release().
 template <class T>
@@ -55,22 +66,28 @@ class Storage {
   bool borrowed() const { return done_ != nullptr; }
   // For memory whose address has been handed out.
   void forbid_resizing() { resizable_ = false; }
+  // Borrowed memory that must not be written is copied just before the first write.
+  void copy_on_write() { read_only_ = true; }
+  void prepare_to_write() {
+    if (read_only_) move_to(bytes_);
+  }
   // Keeps the contents. A storage never shrinks, so no view of it can dangle.
   void grow(int64_t bytes);
 
-  int32_t references() const { return references_.load(std::memory_order_relaxed); }
-  void retain() { references_.fetch_add(1, std::memory_order_relaxed); }
+  int32_t references() const { return references_; }
+  void retain() { references_.increase(); }
   void release() {
-    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
+    if (references_.decrease() == 1) destroy();
   }
 
   uint32_t version = 0;  // counts writes, for autograd
 
  private:
   static Ref<Storage> create(int64_t inline_bytes);
+  void move_to(int64_t capacity);
   void destroy();
 
-  std::atomic<int32_t> references_{1};
+  Count references_;
   char* data_ = nullptr;
   int64_t bytes_ = 0;
   Block block_;
@@ -78,6 +95,7 @@ class Storage {
   void* owner_ = nullptr;
   Device device_;
   bool resizable_ = true;
+  bool read_only_ = false;
 };
 
 }  // namespace tc

@@ -18,11 +18,11 @@ struct TensorImpl : TcTensor {
   ~TensorImpl();
 
   void retain() {
-    if (references.fetch_add(1, std::memory_order_relaxed) == 1 && object) host.retain(object);
+    if (references.increase() == 1 && object) host.retain(object);
   }
   void release() {
     void* const owner = object;
-    const int32_t before = references.fetch_sub(1, std::memory_order_acq_rel);
+    const int32_t before = references.decrease();
     if (before == 1) {
       delete this;
     } else if (before == 2 && owner) {
@@ -36,7 +36,7 @@ struct TensorImpl : TcTensor {
   void set_geometry(IntSpan sizes, IntSpan steps, int64_t start);
   uint32_t& version() const { return (counter ? counter.get() : storage())->version; }
 
-  std::atomic<int32_t> references{1};
+  Count references;
   int64_t numel = 0;
   void* object = nullptr;
   void* autograd = nullptr;  // tautograd's state

@@ -1,0 +1,144 @@
+#include "dispatch/dispatcher.h"
+
+#include "dispatch/variants.h"
+#include "tensor/exception.h"
+
+namespace tc {
+
+constinit thread_local ThreadState thread_state;
+
+namespace {
+
+uint32_t flags_of(const Op& op, const TcValue* arguments) {
+  uint32_t flags = 0;
+  for_each_tensor(arguments, op.tensor_arguments, [&](const Tensor& tensor) {
+    flags |= tensor->flags | (tensor->base ? tensor->base->flags & TC_REQUIRES_GRAD : 0);
+  });
+  return flags;
+}
+
+// A CPU tensor with no dimensions mixes with any device, like a number.
+Device common_device(const Op& op, const TcValue* arguments) {
+  Device device;
+  for_each_tensor(arguments, op.tensor_arguments, [&](const Tensor& tensor) {
+    TC_CHECK(!tensor.has(TC_WRAPPER), "a wrapper subclass has no data to compute with");
+    if (!tensor.device().is_cpu()) device = tensor.device();
+  });
+  if (op.has(Op::kMixedDevices)) return device;
+  for_each_tensor(arguments, op.tensor_arguments, [&](const Tensor& tensor) {
+    TC_CHECK(tensor.device() == device || (tensor.device().is_cpu() && tensor.rank() == 0),
+             "expected all tensors on one device, but found ", device, " and ", tensor.device());
+  });
+  return device;
+}
+
+void execute_plain(const Op& op, const TcValue* arguments, TcValue* results);
+
+void execute(const Op& op, const TcValue* arguments, TcValue* results, uint32_t flags) {
+  Call call{op, arguments, results, flags & TC_OFF_CPU ? common_device(op, arguments) : Device()};
+  if (!op.written) return op.run(call);
+  for_each_tensor(arguments, op.written,
+                  [](const Tensor& tensor) { tensor.storage()->prepare_to_write(); });
+  if (op.variant == Variant::Plain) {
+    op.run(call);
+  } else if (op.has(Op::kWritesInto)) {
+    call.into = &as_tensor(arguments[__builtin_ctz(op.written)]);
+    op.run(call);
+  } else {
+    compute_and_copy(op, arguments, execute_plain);
+  }
+  if (op.has(Op::kReturnsWritten)) return_written(op, arguments, results);
+}
+
+void execute_plain(const Op& op, const TcValue* arguments, TcValue* results) {
+  execute(op, arguments, results, flags_of(op, arguments));
+}
+
+void run_composite(const Op& op, const TcValue* arguments, TcValue* results) {
+  if (op.variant != Variant::Plain) {
+    compute_and_copy(op, arguments, dispatch);
+    return_written(op, arguments, results);
+  } else if (op.compose) {
+    op.compose({op, arguments, results, Device()});
+  } else {
+    layers.run_body(op, arguments, results);
+  }
+}
+
+void run_below_autograd(const Op& op, const TcValue* arguments, TcValue* results, uint32_t flags,
+                        const ThreadState& thread) {
+  if ((flags & TC_INTERCEPTED) | thread.dispatch_modes) [[unlikely]] {
+    layers.intercept(op, arguments, results);
+  } else {
+    execute(op, arguments, results, flags);
+  }
+  if (op.written) {
+    for_each_tensor(arguments, op.written, [](const Tensor& tensor) { ++tensor->version(); });
+  } else if (op.has(Op::kView)) {
+    if (thread.below_autograd) return;  // the call that was intercepted marks its own result
+    for_each_tensor(results[0], [&](const Tensor& v) { mark_view(v, as_tensor(arguments[0])); });
+  } else if (thread.inference) [[unlikely]] {
+    for_each_tensor(results, (1u << op.result_count) - 1,
+                    [](const Tensor& tensor) { tensor->flags |= TC_INFERENCE; });
+  }
+}
+
+// For a call with an argument that requires a gradient.
+bool needs_recording(const Op& op, const TcValue* arguments) {
+  if (op.variant != Variant::Out) return op.written || !op.has(Op::kNoGradient);
+  bool needed = !op.has(Op::kNoGradient);
+  for_each_tensor(arguments, op.written, [&](const Tensor& out) { needed |= out.requires_grad(); });
+  TC_CHECK(!needed, "out= cannot be differentiated, but an argument requires a gradient");
+  return false;
+}
+
+[[noreturn]] void rethrow_naming(const Op& op) {
+  Error error = current_error();
+  error.op = op.name;
+  throw error;
+}
+
+}  // namespace
+
+void dispatch(const Op& op, const TcValue* arguments, TcValue* results) try {
+  const ThreadState& thread = thread_state;
+  const uint32_t flags = flags_of(op, arguments);
+  if (flags & TC_REQUIRES_GRAD && thread.grad_enabled && !thread.below_autograd &&
+      needs_recording(op, arguments)) {
+    if (op.body || op.compose) return run_composite(op, arguments, results);
+    if (!layers.record) layers.load_autograd();
+    return layers.record(op, arguments, results);
+  }
+  if (!op.run) return run_composite(op, arguments, results);
+  run_below_autograd(op, arguments, results, flags, thread);
+} catch (...) {
+  rethrow_naming(op);
+}
+
+void dispatch_below_autograd(const Op& op, const TcValue* arguments, TcValue* results) try {
+  if (op.run) {
+    return run_below_autograd(op, arguments, results, flags_of(op, arguments), thread_state);
+  }
+  const Scoped off(thread_state.grad_enabled, false);
+  run_composite(op, arguments, results);
+} catch (...) {
+  rethrow_naming(op);
+}
+
+bool is_unobserved(const Tensor& source) {
+  const ThreadState& thread = thread_state;
+  return !thread.dispatch_modes && !thread.below_autograd && !source.has(TC_INTERCEPTED) &&
+         !(thread.grad_enabled && source.requires_grad());
+}
+
+void mark_view(const Tensor& view, const Tensor& source) {
+  const Tensor& root = source->base ? static_cast<const Tensor&>(source->base) : source;
+  if (view.is(root) || view.is(source)) return;
+  view->base = root;
+  if (view.storage() != source.storage()) {  // wrappers have storages of their own
+    view->counter = source->counter ? source->counter : Ref<Storage>(source.storage());
+  }
+  if (!thread_state.grad_enabled || source.has(TC_NO_GRAD_VIEW)) view->flags |= TC_NO_GRAD_VIEW;
+}
+
+}  // namespace tc

@@ -1,0 +1,64 @@
+// UntypedStorage: a storage as a Python object, which is also a writable buffer of bytes.
+#include <nanobind/stl/vector.h>
+
+#include "python/casters.h"
+
+namespace tc::python {
+namespace {
+
+struct StorageObject {
+  Ref<Storage> storage;
+};
+
+int get_buffer(PyObject* self, Py_buffer* view, int flags) {
+  return guarded([&] {
+    TC_CHECK_AS(TYPE, nb::inst_ready(self), "the storage is not initialised");
+    Storage& storage = *nb::inst_ptr<StorageObject>(self)->storage.get();
+    TC_CHECK_AS(TYPE, storage.device().is_cpu(), "a meta storage has no bytes to read");
+    storage.prepare_to_write();
+    storage.forbid_resizing();
+    return PyBuffer_FillInfo(view, self, storage.data(), storage.bytes(), 0, flags);
+  });
+}
+
+}  // namespace
+
+void bind_storage(nb::module_& module) {
+  using namespace nb::literals;
+  static const PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)}, {}};
+  const auto bytes = [](const StorageObject& self) { return self.storage->bytes(); };
+  nb::class_<StorageObject>(module, "UntypedStorage", nb::type_slots(slots),
+                            "The bytes that a tensor and its views share.")
+      .def(
+          "__init__",
+          [](StorageObject* self, int64_t size) {
+            TC_CHECK(size >= 0, "UntypedStorage: the size ", size, " is negative");
+            new (self) StorageObject{Storage::allocate(size)};
+          },
+          "size"_a = 0)
+      .def("nbytes", bytes)
+      .def("size", bytes)
+      .def("__len__", bytes)
+      .def("element_size", [](const StorageObject&) { return 1; })
+      .def("resizable", [](const StorageObject& self) { return self.storage->resizable(); })
+      .def("data_ptr",
+           [](const StorageObject& self) {
+             return self.storage->bytes() ? reinterpret_cast<uintptr_t>(self.storage->data()) : 0;
+           })
+      .def_prop_ro("device",
+                   [](const StorageObject& self) {
+                     return nb::borrow(known.devices[self.storage->device().type]);
+                   })
+      .def_prop_ro("_cdata", [](const StorageObject& self) {
+        return reinterpret_cast<uintptr_t>(self.storage.get());
+      });
+
+  module.def("storage_of",
+             [](const Tensor& t) { return StorageObject{Ref<Storage>(t.storage())}; });
+  module.def("tensor_over", [](const StorageObject& bytes, Dtype dtype, std::vector<int64_t> shape,
+                               std::vector<int64_t> strides, int64_t offset) {
+    return tensor_over(bytes.storage, dtype, shape, strides, offset);
+  });
+}
+
+}  // namespace tc::python

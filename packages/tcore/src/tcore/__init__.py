@@ -1,0 +1,93 @@
+"""Tensors with PyTorch's API and numerics."""
+
+# Ops shadow builtins here (`abs`, `max`, `float`), so this module only gathers names.
+# ruff: noqa: F401, F403
+
+import importlib as _importlib
+import typing as _typing
+from math import e, inf, nan, pi
+
+from tcore import _C, _device, _dtype
+from tcore._C import (
+    Generator,
+    Size,
+    UntypedStorage,
+    can_cast,
+    default_generator,
+    get_default_dtype,
+    get_num_threads,
+    is_grad_enabled,
+    is_inference_mode_enabled,
+    promote_types,
+    result_type,
+    set_default_dtype,
+    set_num_threads,
+)
+from tcore._construction import as_tensor, asarray, from_numpy, frombuffer, tensor
+from tcore._device import device, get_default_device, parse_to, set_default_device
+from tcore._dtype import (
+    bfloat16,
+    channels_last,
+    channels_last_3d,
+    complex64,
+    complex128,
+    contiguous_format,
+    dtype,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    layout,
+    memory_format,
+    preserve_format,
+    strided,
+    uint8,
+)
+from tcore._functions import *
+from tcore._queries import is_complex, is_floating_point, is_tensor, numel
+from tcore._tensor import Tensor, swap_tensors
+from tcore.dlpack import from_dlpack, to_dlpack
+from tcore.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+from tcore.parameter import Buffer, Parameter
+from tcore.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
+
+_C.register_constants(_dtype.DTYPES, _dtype.MEMORY_FORMATS, _device.DEVICES, strided)
+_C.register_classes(Tensor, Parameter)
+
+__version__ = "1!0.1.0"
+
+bool = _dtype.bool_
+short, int, long = int16, int32, int64
+half, float, double = float16, float32, float64
+cfloat, cdouble = complex64, complex128
+newaxis = None
+
+# Loaded on first use: the module that holds a name, or None for a module of that name.
+_LAZY = {
+    "finfo": "_type_info",
+    "iinfo": "_type_info",
+    "set_printoptions": "_printing",
+    "get_include": "_headers",
+    **dict.fromkeys(["accelerator", "backends", "cuda", "linalg", "version"]),
+    **dict.fromkeys(["modes", "ops", "return_types", "_numpy_exchange", "_pickling", "_printing"]),
+}
+
+if _typing.TYPE_CHECKING:
+    from tcore import _numpy_exchange, _pickling, _printing, accelerator, backends, cuda
+    from tcore._headers import get_include
+    from tcore._printing import set_printoptions
+    from tcore._type_info import finfo, iinfo
+else:
+
+    def __getattr__(name):
+        if name not in _LAZY:
+            raise AttributeError(f"module 'tcore' has no attribute {name!r}")
+        module = _importlib.import_module(f"tcore.{_LAZY[name] or name}")
+        found = globals()[name] = getattr(module, name) if _LAZY[name] else module
+        return found
+
+    def __dir__():
+        return sorted({*globals(), *_LAZY})

@@ -1,0 +1,1 @@
+"""The bodies of the composite ops that are longer than one expression."""

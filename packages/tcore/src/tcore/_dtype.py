@@ -1,0 +1,101 @@
+"""The constants that describe a tensor: its dtype, layout and memory format."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from tcore import _C
+
+
+class _Constant:
+    """One of a fixed set of objects, each of which is the attribute of tcore with its name."""
+
+    __slots__ = ("_name",)
+    _name: str
+
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
+        raise TypeError(f"cannot create a new {cls.__name__}")
+
+    @classmethod
+    def _define(cls, name: str) -> Self:
+        constant = object.__new__(cls)
+        constant._name = name
+        return constant
+
+    def __repr__(self) -> str:
+        return f"{_C.display_name()}.{self._name}"
+
+    def __reduce__(self) -> str:
+        return self._name
+
+
+class dtype(_Constant):
+    """The type of a tensor's elements.
+
+    >>> tcore.float32.itemsize, tcore.float32.is_floating_point
+    (4, True)
+    """
+
+    __module__ = "tcore"
+    __slots__ = ("is_complex", "is_floating_point", "is_signed", "itemsize")
+    itemsize: int
+    is_floating_point: bool
+    is_complex: bool
+    is_signed: bool
+
+    def to_real(self) -> dtype:
+        """The dtype of each part of a complex dtype; any other dtype itself."""
+        return {complex64: float32, complex128: float64}.get(self, self)
+
+    def to_complex(self) -> dtype:
+        """The complex dtype whose parts can hold this floating one."""
+        if not (self.is_floating_point or self.is_complex):
+            raise RuntimeError(f"to_complex: {self} has no complex counterpart")
+        return complex128 if self.to_real() is float64 else complex64
+
+
+class layout(_Constant):
+    """How a tensor's elements are stored. All tensors are `strided`."""
+
+    __module__ = "tcore"
+    __slots__ = ()
+
+
+class memory_format(_Constant):
+    """The order of a tensor's dimensions in memory."""
+
+    __module__ = "tcore"
+    __slots__ = ()
+
+
+def _dtype(name: str, itemsize: int) -> dtype:
+    made = dtype._define(name)
+    made.itemsize = itemsize
+    made.is_floating_point = "float" in name
+    made.is_complex = "complex" in name
+    made.is_signed = name not in ("bool", "uint8")
+    return made
+
+
+# In the order of the C interface's enumerations.
+DTYPES = (
+    bool_ := _dtype("bool", 1),
+    uint8 := _dtype("uint8", 1),
+    int8 := _dtype("int8", 1),
+    int16 := _dtype("int16", 2),
+    int32 := _dtype("int32", 4),
+    int64 := _dtype("int64", 8),
+    float16 := _dtype("float16", 2),
+    bfloat16 := _dtype("bfloat16", 2),
+    float32 := _dtype("float32", 4),
+    float64 := _dtype("float64", 8),
+    complex64 := _dtype("complex64", 8),
+    complex128 := _dtype("complex128", 16),
+)
+MEMORY_FORMATS = (
+    contiguous_format := memory_format._define("contiguous_format"),
+    preserve_format := memory_format._define("preserve_format"),
+    channels_last := memory_format._define("channels_last"),
+    channels_last_3d := memory_format._define("channels_last_3d"),
+)
+strided = layout._define("strided")

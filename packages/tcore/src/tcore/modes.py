@@ -1,0 +1,40 @@
+"""`__torch_dispatch__`: seeing or replacing ops below autograd."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from tcore import _override_dispatch
+
+__all__ = ["TorchDispatchMode"]
+
+
+class TorchDispatchMode:
+    """Sees every primitive op that this thread runs inside `with mode:`, backward ones included.
+
+    >>> class Ops(tcore.modes.TorchDispatchMode):
+    ...     def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+    ...         print(op)
+    ...         return op(*args, **(kwargs or {}))
+    >>> with Ops():
+    ...     x = tcore.ones(2) + 1
+    aten.ones.default
+    aten.add.Tensor
+    """
+
+    def __torch_dispatch__(
+        self,
+        func: Callable[..., Any],
+        types: Sequence[type],
+        args: Sequence[Any] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define __torch_dispatch__")
+
+    def __enter__(self) -> Self:
+        _override_dispatch.push_dispatch_mode(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _override_dispatch.pop_dispatch_mode()
