@@ -80,7 +80,8 @@ TC_INLINE Vec<T> lane_indices() {
 template <class T>
 TC_INLINE Mask<Vec<T>> first_lanes(int64_t count) {
   using Index = Lane<Mask<Vec<T>>>;
-  return lane_indices<Index>() < static_cast<Index>(count < 0 ? 0 : count > 64 ? 64 : count);
+  const Index limit = static_cast<Index>(count < 0 ? 0 : count > 64 ? 64 : count);
+  return lane_indices<Index>() < limit;
 }
 
 // The same bits, as lanes of To.
