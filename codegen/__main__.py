@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from codegen import bindings, composites, pointwise, reference, runners, stubs, tables
+from codegen import bindings, composites, pointwise, reductions, reference, runners, stubs, tables
 from codegen.schema import SCHEMA_FOLDER, Schema, load_schema
 from codegen.signature import SchemaError
 
@@ -19,6 +19,7 @@ TARGETS: dict[str, list[Renderer]] = {
         tables.render,
         runners.render,
         pointwise.render,
+        reductions.render,
         bindings.render,
         composites.render,
         stubs.render,

@@ -32,7 +32,7 @@ MOST_PARAMETERS = 4
 _KEYS = ("expr", "dtypes", "result", "simd", "promotes", "choices", "rule", "contiguous")
 _RESULTS = {"same": "Same", "to_float": "ToFloat", "bool": "Bool", "real": "Real"}
 # For each kind of dtype: its set in C++, and the types that it is computed in.
-_KINDS = {
+KINDS = {
     "bool": ("kBool", {"bool": "bool"}),
     "integer": ("kIntegers", {name: f"{name}_t" for name in DTYPES if "int" in name}),
     "floating": ("kFloating", {"float32": "float", "float64": "double"}),
@@ -55,7 +55,7 @@ class Kernel:
     grain: int
 
 
-def _check_among(what: str, given: object, allowed: Collection[str]) -> None:
+def check_among(what: str, given: object, allowed: Collection[str]) -> None:
     if not isinstance(given, list):
         raise SchemaError(f"the {what}s must be a list, not {given!r}")
     for item in given:
@@ -65,12 +65,12 @@ def _check_among(what: str, given: object, allowed: Collection[str]) -> None:
 
 def _check(entry: Entry) -> None:
     rule, arguments = entry.pointwise, entry.op.arguments
-    _check_among("pointwise key", list(rule), _KEYS)
+    check_among("pointwise key", list(rule), _KEYS)
     if "expr" not in rule or not rule.get("dtypes"):
         raise SchemaError("`pointwise` needs `expr` and `dtypes`")
-    _check_among("dtype kind", rule["dtypes"], _KINDS)
-    _check_among("result", [rule.get("result", "same")], _RESULTS)
-    _check_among("promoted argument", rule.get("promotes", []), [a.name for a in arguments])
+    check_among("dtype kind", rule["dtypes"], KINDS)
+    check_among("result", [rule.get("result", "same")], _RESULTS)
+    check_among("promoted argument", rule.get("promotes", []), [a.name for a in arguments])
     operands, parameters = len(operands_of(arguments)), len(parameters_of(arguments))
     if not 0 < operands <= MOST_OPERANDS or parameters > MOST_PARAMETERS:
         raise SchemaError(
@@ -98,7 +98,7 @@ def _describe(entry: Entry) -> str:
         next((i for i, a in enumerate(arguments) if a.type.base == "str"), -1),
         sum(1 << i for i, a in enumerate(arguments) if a.name in promoted),
         "kChoices" if rule.get("choices") else "nullptr",
-        " | ".join(_KINDS[kind][0] for kind in rule["dtypes"]),
+        " | ".join(KINDS[kind][0] for kind in rule["dtypes"]),
         f"PointwiseOp::Result::{_RESULTS[rule.get('result', 'same')]}",
         json.dumps(bool(rule.get("contiguous"))),
         f"shapes::rules::{rule['rule']}" if "rule" in rule else "nullptr",
@@ -115,7 +115,7 @@ def _kernel(entry: Entry) -> Kernel:
         translator = Translator(arguments, choices, simd)
         body = translator.value(expression)
     kinds = [kind for kind in rule["dtypes"] if not (simd and kind == "floating")]
-    types = {name: cpp for kind in kinds for name, cpp in _KINDS[kind][1].items()}
+    types = {name: cpp for kind in kinds for name, cpp in KINDS[kind][1].items()}
     return Kernel(
         symbol=entry.op.symbol,
         source=ast.unparse(expression),

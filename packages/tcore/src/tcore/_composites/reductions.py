@@ -1,0 +1,99 @@
+"""Reductions that are built from other reductions."""
+
+from __future__ import annotations
+
+import math
+
+import tcore
+from tcore import Tensor, ops
+
+Dims = tuple[int, ...] | None
+
+
+def reduced_sizes(shape: tuple[int, ...], dim: Dims) -> list[int]:
+    """The sizes of the dimensions that `dim` names, which are all of them if it names none."""
+    if not dim or not shape:
+        return list(shape)
+    rank = len(shape)
+    for d in dim:
+        if not -rank <= d < rank:
+            raise IndexError(f"dimension {d} is out of range: expected {-rank} to {rank - 1}")
+    return [shape[d] for d in dim]
+
+
+def sum_to_size(input: Tensor, size: tuple[int, ...]) -> Tensor:
+    shape = tuple(input.shape)
+    extra = len(shape) - len(size)
+    if extra < 0 or any(n not in (1, m) for n, m in zip(size, shape[extra:], strict=True)):
+        raise RuntimeError(f"the size {size} does not broadcast to the tensor's shape {shape}")
+    dims = [d for d, n in enumerate(shape) if d < extra or n != size[d - extra]]
+    return ops.view(ops.sum(input, dims, True), size) if dims else input
+
+
+def logsumexp(input: Tensor, dim: tuple[int, ...], keepdim: bool) -> Tensor:
+    if not (input.dtype.is_floating_point or input.dtype.is_complex):
+        input = input.to(tcore.get_default_dtype())
+    if input.numel() == 0:
+        return ops.log(ops.sum(ops.exp(input), dim, keepdim))
+    shift = ops.amax(ops.real(ops.detach(input)), dim, keepdim)
+    shift = ops.masked_fill(shift, ops.isinf(shift), 0)
+    shifted = input - ops._unreduce(shift, input.shape, dim, keepdim)
+    return ops.log(ops.sum(ops.exp(shifted), dim, keepdim)) + shift
+
+
+def _in_norm_dtype(input: Tensor, dtype: tcore.dtype | None) -> Tensor:
+    given = input.dtype
+    if not (given.is_floating_point or given.is_complex):
+        raise RuntimeError(f"needs a floating or complex tensor, not one of {given}")
+    if dtype is None:
+        return input
+    if dtype.is_complex != given.is_complex or tcore.promote_types(given, dtype) != dtype:
+        kind = "complex" if given.is_complex else "floating"
+        raise RuntimeError(f"dtype must be {kind} and hold every {given}, but it is {dtype}")
+    return input.to(dtype)
+
+
+def _power_norm(sizes: Tensor, order: float, dim: Dims, keepdim: bool) -> Tensor:
+    """Zeros are kept out of both powers, whose derivatives there would turn gradients into NaN."""
+    is_zero = sizes == 0
+    powers = ops.masked_fill(sizes, is_zero, 1) ** order
+    total = ops.sum(ops.masked_fill(powers, is_zero, 0 if order > 0 else math.inf), dim, keepdim)
+    is_zero = total == (0 if order > 0 else math.inf)
+    return ops.masked_fill(ops.masked_fill(total, is_zero, 1) ** (1 / order), is_zero, 0)
+
+
+def vector_norm(
+    input: Tensor, order: complex, dim: Dims, keepdim: bool, dtype: tcore.dtype | None
+) -> Tensor:
+    input = _in_norm_dtype(input, dtype)
+    if isinstance(order, complex):
+        raise RuntimeError(f"the order must be real, not {order}")
+    if order == 2:
+        real = ops.abs(input) if input.dtype.is_complex else input
+        return ops._euclidean_norm(real, dim, keepdim)
+    if (order < 0 or order == math.inf) and 0 in reduced_sizes(input.shape, dim):
+        raise RuntimeError(
+            f"the order {order} needs at least one element, but the shape {tuple(input.shape)} "
+            "has an empty dimension among those to reduce"
+        )
+    sizes = ops.abs(input)
+    if math.isinf(order):
+        return ops.amax(sizes, dim, keepdim) if order > 0 else ops.amin(sizes, dim, keepdim)
+    if order == 0:
+        return ops.sum(ops.masked_fill(sizes, sizes != 0, 1), dim, keepdim)
+    if order == 1:
+        return ops.sum(sizes, dim, keepdim)
+    wide = sizes.to(tcore.promote_types(sizes.dtype, tcore.float32))
+    return _power_norm(wide, order, dim, keepdim).to(sizes.dtype)
+
+
+def named_norm(
+    input: Tensor, p: str, dim: Dims, keepdim: bool, dtype: tcore.dtype | None
+) -> Tensor:
+    if p == "nuc":
+        raise NotImplementedError("the nuclear norm, p='nuc', is not implemented")
+    if p != "fro":
+        raise RuntimeError(f"p is {p!r}, but it must be a number, 'fro' or 'nuc'")
+    if dim and len(dim) > 2:
+        raise RuntimeError(f"p='fro' reduces at most two dimensions, not {dim}: use p=2")
+    return vector_norm(input, 2, dim, keepdim, dtype)
