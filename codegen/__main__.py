@@ -8,7 +8,17 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from codegen import bindings, composites, pointwise, reductions, reference, runners, stubs, tables
+from codegen import (
+    bindings,
+    composites,
+    derivatives,
+    pointwise,
+    reductions,
+    reference,
+    runners,
+    stubs,
+    tables,
+)
 from codegen.schema import SCHEMA_FOLDER, Schema, load_schema
 from codegen.signature import SchemaError
 
@@ -24,6 +34,7 @@ TARGETS: dict[str, list[Renderer]] = {
         composites.render,
         stubs.render,
     ],
+    "tautograd": [derivatives.render],
     "stubs": [partial(stubs.render, folder="tcore")],  # laid out for mypy, with no build
     "reference": [reference.render],
 }

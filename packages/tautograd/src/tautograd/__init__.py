@@ -1,0 +1,41 @@
+"""Reverse-mode automatic differentiation for tcore's tensors.
+
+>>> x = tcore.tensor([1.0, 2.0], requires_grad=True)
+>>> (x * x).sum().backward()
+>>> x.grad
+tensor([2., 4.])
+"""
+
+from tautograd import function, grad_mode, graph
+from tautograd.engine import backward, grad, queue_callback
+from tautograd.function import Function
+from tautograd.grad_mode import (
+    enable_grad,
+    inference_mode,
+    is_grad_enabled,
+    no_grad,
+    set_grad_enabled,
+)
+from tautograd.gradcheck import GradcheckError, gradcheck, gradgradcheck
+from tautograd.variable import Variable
+
+__version__ = "1!0.1.0"
+
+__all__ = [
+    "Function",
+    "GradcheckError",
+    "Variable",
+    "backward",
+    "enable_grad",
+    "function",
+    "grad",
+    "grad_mode",
+    "gradcheck",
+    "gradgradcheck",
+    "graph",
+    "inference_mode",
+    "is_grad_enabled",
+    "no_grad",
+    "queue_callback",
+    "set_grad_enabled",
+]

@@ -1,0 +1,3 @@
+"""The names of PyTorch that this package answers under `tcore.compat`."""
+
+ALIASES = {"torch.autograd": "tautograd"}
