@@ -120,18 +120,22 @@
 - op: squeeze_(Tensor(a!) input) -> Tensor(a!)
   variants: [method]
   shape: squeeze_in_place
+  vjp: {input: "reshape(grad, input.shape)"}
 
 - op: squeeze_.dim(Tensor(a!) input, int dim) -> Tensor(a!)
   variants: [method]
   shape: squeeze_in_place
+  vjp: {input: "reshape(grad, input.shape)"}
 
 - op: squeeze_.dims(Tensor(a!) input, int[] dim) -> Tensor(a!)
   variants: [method]
   shape: squeeze_in_place
+  vjp: {input: "reshape(grad, input.shape)"}
 
 - op: unsqueeze_(Tensor(a!) input, int dim) -> Tensor(a!)
   variants: [method]
   shape: unsqueeze_in_place
+  vjp: {input: "reshape(grad, input.shape)"}
 
 - op: resize_(Tensor(a!) input, int[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)
   doc: |

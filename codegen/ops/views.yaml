@@ -217,10 +217,12 @@
 - op: t_(Tensor(a!) input) -> Tensor(a!)
   variants: [method]
   shape: t_in_place
+  vjp: {input: t(grad)}
 
 - op: transpose_(Tensor(a!) input, int dim0, int dim1) -> Tensor(a!)
   variants: [method]
   shape: transpose_in_place
+  vjp: {input: "transpose.int(grad, dim0, dim1)"}
 
 # tcore.broadcast_tensors and tcore.meshgrid take their tensors as separate arguments.
 - op: broadcast_tensors(Tensor[] tensors) -> Tensor[]
