@@ -2,6 +2,7 @@
 
 # Ops shadow builtins here (`abs`, `max`, `float`), so this module only gathers names.
 # ruff: noqa: F401, F403
+# mypy: implicit-reexport
 
 import importlib as _importlib
 import typing as _typing

@@ -4,7 +4,12 @@
 tensor([3.])
 """
 
+from typing import TYPE_CHECKING
+
 from tcore import _C
+
+if TYPE_CHECKING:
+    from tcore._op_types import *  # noqa: F403
 
 
 def __getattr__(name: str) -> _C.Function:

@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
@@ -51,17 +52,18 @@ def main(arguments: list[str]) -> int:
         case [] | ["-m" | "-c"]:
             return _refuse("expected a script, a module or code to run")
         case ["-m", target, *rest]:
-            run = run_module
+            run = partial(run_module, target, rest)
         case ["-c", target, *rest]:
-            run = run_code
+            run = partial(run_code, target, rest)
         case _:
-            run, (target, *rest) = run_script, arguments
+            target, *rest = arguments
+            run = partial(run_script, target, rest)
             if target.startswith("-"):
                 return _refuse(f"unknown option {target}; Python's own go before -m tcore.compat")
             if not Path(target).exists():
                 return _refuse(f"cannot open {target!r}: there is no such file")
     install()
-    run(target, rest)
+    run()
     return 0
 
 
