@@ -50,6 +50,7 @@ from tcore._dtype import (
 from tcore._functions import *
 from tcore._queries import is_complex, is_floating_point, is_tensor, numel
 from tcore._tensor import Tensor, swap_tensors
+from tcore._variadic import broadcast_tensors, meshgrid
 from tcore.dlpack import from_dlpack, to_dlpack
 from tcore.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from tcore.parameter import Buffer, Parameter
