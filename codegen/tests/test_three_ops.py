@@ -61,13 +61,13 @@ def test_binding(files, path, expected):
 
 def test_kernel(files):
     kernels = files["generated/isa/pointwise_kernels.cpp"]
-    assert "// input * input * input\nstruct cube_default_functor" in kernels
+    assert "return mul(mul(x[0], x[0]), x[0]);" in kernels
     assert "TC_ACTIVE_ISA(cube_default_kernels)" in files["generated/powers_pointwise.cpp"]
 
 
 def test_gradient_is_a_rule_that_calls_a_fused_kernel(files):
     kernels = files["generated/isa/pointwise_kernels.cpp"]
-    assert "// grad * (input * input * 3)\nstruct cube_grad_input_default_functor" in kernels
+    assert "return mul(x[0], mul(mul(x[1], x[1]), constant<V>(3.0)));" in kernels
     rules = files["generated/rules.cpp"]
     assert '"cube(Tensor input) -> Tensor", "CubeBackward0"' in rules
     assert '"cube_grad_input(Tensor grad, Tensor input) -> Tensor"' in rules

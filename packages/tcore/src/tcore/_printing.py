@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import tcore
+from tcore import _C
+from tcore.overrides import DisableTorchFunction
 
 __all__ = ["format_tensor", "set_printoptions"]
 
@@ -180,7 +182,12 @@ def format_tensor(tensor: tcore.Tensor, contents: str | None = None) -> str:
     is_plain = kind is tcore.Tensor or kind is tcore.Parameter
     text = "tensor(" if is_plain else f"{kind.__name__}("
     indent = len(text)
-    text += _contents(tensor.detach(), indent) if contents is None else contents
+    with DisableTorchFunction():  # a mode or a subclass that logs calls may be printing this
+        text += (
+            _contents(_C.make_subclass(tcore.Tensor, tensor, False), indent)
+            if contents is None
+            else contents
+        )
     used = len(text) - text.rfind("\n") + 1
     for note in _notes(tensor):
         if used + len(f", {note}") > _options.linewidth:
