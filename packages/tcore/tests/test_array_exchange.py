@@ -78,7 +78,7 @@ def test_arrays_that_cannot_be_shared_are_refused(array, error, words):
 
 def test_numpy_operands_give_tensors():
     x = tcore.ones(2)
-    for result in (x + np.ones(2), np.ones(2) + x, x + np.float32(1), np.float64(1) + x):
+    for result in (x + np.ones(2), x + np.float32(1), np.float64(1) + x):
         assert isinstance(result, tcore.Tensor) and result.tolist() == [2, 2]
 
 

@@ -72,10 +72,10 @@ void run_below_autograd(const Op& op, const TcValue* arguments, TcValue* results
   } else {
     execute(op, arguments, results, flags);
   }
+  if (thread.below_autograd) return;  // the call that was intercepted does the rest
   if (op.written) {
     for_each_tensor(arguments, op.written, [](const Tensor& tensor) { ++tensor->version(); });
   } else if (op.has(Op::kView)) {
-    if (thread.below_autograd) return;  // the call that was intercepted marks its own result
     for_each_tensor(results[0], [&](const Tensor& v) { mark_view(v, as_tensor(arguments[0])); });
   } else if (thread.inference) [[unlikely]] {
     for_each_tensor(results, (1u << op.result_count) - 1,

@@ -19,15 +19,11 @@ void deallocate(PyObject* self) {
   Py_DECREF(type);
 }
 
-// The tensor, if this object is all that keeps it alive.
-TensorImpl* sole_tensor(PyObject* self) {
-  TensorImpl* const tensor = unwrap(self).get();
-  return tensor && tensor->references == 1 ? tensor : nullptr;
-}
-
+// Whatever else holds the tensor keeps this object alive, so the object can answer for all that
+// the tensor holds.
 int traverse(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
-  const TensorImpl* const tensor = sole_tensor(self);
+  const TensorImpl* const tensor = unwrap(self).get();
   if (!tensor) return 0;
   for (const TensorImpl* held : {tensor->grad.get(), tensor->base.get()}) {
     // Its own object holds one reference, so the other one is what keeps that object alive.
@@ -39,7 +35,7 @@ int traverse(PyObject* self, visitproc visit, void* arg) {
 }
 
 int clear(PyObject* self) {
-  if (TensorImpl* const tensor = sole_tensor(self)) {
+  if (TensorImpl* const tensor = unwrap(self).get()) {
     tensor->grad = {};
     if (tensor->autograd) autograd_hooks->clear(tensor->autograd);
   }

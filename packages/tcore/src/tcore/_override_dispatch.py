@@ -48,18 +48,26 @@ def pop_dispatch_mode() -> Any:
     return mode
 
 
-def disabled_override(
+def _run_plainly(
     function: Callable[..., Any],
     types: Sequence[type],
     args: Sequence[Any] = (),
     kwargs: dict[str, Any] | None = None,
 ) -> Any:
-    """As a class's `__torch_function__`, makes ops treat its instances as plain tensors."""
     before = _C.exchange_subclasses_off(True)
     try:
         return function(*args, **(kwargs or {}))
     finally:
         _C.exchange_subclasses_off(before)
+
+
+class _Disabled:
+    """As a class's `__torch_function__`, makes ops treat its instances as plain tensors."""
+
+    __call__ = staticmethod(_run_plainly)
+
+
+disabled_override: Any = _Disabled()  # not a function, which would bind to instances
 
 
 def _handlers(protocol: str, values: Iterable[Any]) -> list[Any]:

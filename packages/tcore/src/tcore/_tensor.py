@@ -52,7 +52,7 @@ class Tensor(TensorMethods, metaclass=TensorMeta):
 
     __module__ = "tcore"
     __array_priority__ = 1000  # `array * tensor` is a tensor
-    __torch_dispatch__: Any = staticmethod(disabled_override)
+    __torch_dispatch__: Any = disabled_override
 
     def __new__(cls, *args: Any, device: DeviceLike | None = None) -> Self:
         with tcore.overrides.DisableTorchFunction():

@@ -30,7 +30,7 @@ class Parameter(Tensor, metaclass=_Marked):
     """
 
     _mark = "_is_param"
-    __torch_function__: Any = staticmethod(disabled_override)
+    __torch_function__: Any = disabled_override
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         data = tcore.empty(0) if data is None else data
@@ -64,7 +64,7 @@ class Buffer(Tensor, metaclass=_Marked):
     """
 
     _mark = "_is_buffer"
-    __torch_function__: Any = staticmethod(disabled_override)
+    __torch_function__: Any = disabled_override
     persistent: bool
 
     def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Self:
