@@ -8,6 +8,20 @@ namespace {
 constexpr int64_t kBufferElements = 512;
 
 template <class Word>
+void repeat_word(char* to, const char* from, int64_t count) {
+  constexpr int64_t kSize = sizeof(Word), kGroup = 16 / kSize;
+  Word word;
+  std::memcpy(&word, from, kSize);
+  if (count >= 256 && word == 0) return void(std::memset(to, 0, count * kSize));
+  Word group[kGroup];
+  for (Word& item : group) item = word;
+  int64_t i = 0;
+#pragma GCC unroll 4
+  for (; i + kGroup <= count; i += kGroup) std::memcpy(to + i * kSize, group, 16);
+  for (; i < count; ++i) std::memcpy(to + i * kSize, &word, kSize);
+}
+
+template <class Word>
 void move_words(Row to, int64_t to_pitch, Row from, int64_t from_pitch, int64_t count,
                 int64_t rows) {
   constexpr int64_t kSize = sizeof(Word);
@@ -15,14 +29,7 @@ void move_words(Row to, int64_t to_pitch, Row from, int64_t from_pitch, int64_t 
     if (to.step == kSize && from.step == kSize) {
       std::memcpy(to.data, from.data, count * kSize);
     } else if (to.step == kSize && from.step == 0) {
-      Word word;
-      std::memcpy(&word, from.data, kSize);
-      if (word == 0 && count >= 256) {
-        std::memset(to.data, 0, count * kSize);
-      } else {
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < count; ++i) std::memcpy(to.data + i * kSize, &word, kSize);
-      }
+      repeat_word<Word>(to.data, from.data, count);
     } else {
 #pragma GCC unroll 4
       for (int64_t i = 0; i < count; ++i) {
