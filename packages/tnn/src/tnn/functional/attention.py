@@ -13,18 +13,14 @@ scaled_dot_product_attention = ops.scaled_dot_product_attention
 
 def _require(holds: bool, what: str, wanted: object, got: Tensor) -> None:
     if not holds:
-        raise AssertionError(
-            f"multi-head attention: {what} must have shape {wanted}, got {tuple(got.shape)}"
-        )
+        raise AssertionError(f"attention: {what} must have shape {wanted}, got {tuple(got.shape)}")
 
 
 def _additive(name: str, mask: Tensor, dtype: tcore.dtype) -> Tensor:
     if mask.dtype == tcore.bool:
         return tcore.zeros_like(mask, dtype=dtype).masked_fill_(mask, -math.inf)
     if not mask.is_floating_point():
-        raise AssertionError(
-            f"multi-head attention: {name} must be bool or floating, got {mask.dtype}"
-        )
+        raise AssertionError(f"attention: {name} must be bool or floating, got {mask.dtype}")
     return mask
 
 
@@ -41,7 +37,7 @@ def _merge_masks(
         _require(attn_mask.dim() in shapes, "attn_mask", f"{shapes[2]} or {shapes[3]}", attn_mask)
         if attn_mask.shape != shapes[attn_mask.dim()]:
             raise RuntimeError(
-                f"multi-head attention: attn_mask must have shape {shapes[attn_mask.dim()]}, "
+                f"attention: attn_mask must have shape {shapes[attn_mask.dim()]}, "
                 f"got {tuple(attn_mask.shape)}"
             )
         attn_mask = _additive("attn_mask", attn_mask, dtype)
@@ -65,7 +61,7 @@ def _project(
     weights = [w for w in separate if w is not None] if packed is None else list(packed.chunk(3))
     if len(weights) != 3:
         raise AssertionError(
-            "multi-head attention: needs in_proj_weight, or with use_separate_proj_weight all of "
+            "attention: needs in_proj_weight, or with use_separate_proj_weight all of "
             "q_proj_weight, k_proj_weight and v_proj_weight"
         )
     biases = (None,) * 3 if bias is None else bias.chunk(3)
@@ -108,10 +104,10 @@ def multi_head_attention_forward(
     _require(value.shape[:-1] == key.shape[:-1], "value", f"{(*key.shape[:-1], ...)}", value)
     if is_causal and attn_mask is None:
         raise RuntimeError(
-            "multi-head attention: is_causal only describes attn_mask, so pass the causal mask too"
+            "attention: is_causal only describes attn_mask, so pass the causal mask too"
         )
     if (bias_k is None) != (bias_v is None):
-        raise AssertionError("multi-head attention: bias_k and bias_v must be given together")
+        raise AssertionError("attention: bias_k and bias_v must be given together")
 
     packed = None if use_separate_proj_weight else in_proj_weight
     separate = (q_proj_weight, k_proj_weight, v_proj_weight) if use_separate_proj_weight else ()

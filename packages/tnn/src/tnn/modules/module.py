@@ -409,9 +409,11 @@ class Module:
         """Move the tree to a GPU."""
         return self._apply(lambda tensor: tensor.cuda(device))
 
-    def type(self, dst_type: tcore.dtype | str) -> Self:
+    def type(self, dst_type: tcore.dtype) -> Self:
         """Cast every tensor, integers included."""
-        return self._apply(lambda tensor: tensor.type(dst_type))
+        if not isinstance(dst_type, tcore.dtype):
+            raise NotImplementedError(f"Module.type: takes only a dtype, got {dst_type!r}")
+        return self._apply(lambda tensor: tensor.to(dst_type))
 
     def _cast_floats(self, dtype: tcore.dtype) -> Self:
         return self._apply(lambda t: t.to(dtype) if t.is_floating_point() else t)
