@@ -7,8 +7,7 @@ namespace tc::composed {
 namespace {
 
 NamedOp bmm("bmm"), dot("dot"), expand("expand"), linear("linear"), mm("mm"), mul("mul", "Tensor"),
-    mul_scalar("mul", "Scalar"), mv("mv"), reshape("reshape"), t("t"), unsafe_view("_unsafe_view"),
-    unsqueeze("unsqueeze");
+    mv("mv"), reshape("reshape"), t("t"), unsafe_view("_unsafe_view"), unsqueeze("unsqueeze");
 
 Tensor reshaped(const Tensor& tensor, IntSpan shape) {
   return tensor.shape() == shape ? tensor : reshape({tensor, shape});
@@ -63,7 +62,7 @@ Tensor scale_by_conjugate(const Tensor& input, Scalar factor) {
   const auto value = factor.to<Complex<double>>();
   if (value == Complex<double>(1)) return input;
   const Scalar conjugate = value.im != 0 ? Scalar(Complex<double>(value.re, -value.im)) : value.re;
-  return mul_scalar({input, conjugate});
+  return mul({input, conjugate});
 }
 
 }  // namespace tc::composed

@@ -44,6 +44,9 @@ linear = ops.linear
 conv1d = ops.conv1d
 conv2d = ops.conv2d
 conv3d = ops.conv3d
+conv_transpose1d = ops.conv_transpose1d
+conv_transpose2d = ops.conv_transpose2d
+conv_transpose3d = ops.conv_transpose3d
 pad = ops.pad
 
 __all__ = [
@@ -55,6 +58,9 @@ __all__ = [
     "conv1d",
     "conv2d",
     "conv3d",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "conv_transpose3d",
     "cross_entropy",
     "dropout",
     "elu",
