@@ -31,7 +31,7 @@ def assert_gradients(formula, operands, seed, gradients, tolerance):
     for i, gradient in enumerate(gradients):
         direction = np.random.default_rng(i).standard_normal(operands[i].shape)
         ahead, behind = (
-            formula(*(x + step * direction * (j == i) for j, x in enumerate(operands)))
+            formula(*(x + step * direction if j == i else x for j, x in enumerate(operands)))
             for step in (1e-5, -1e-5)
         )
         expected = ((ahead - behind) * exact(seed)).sum() / 2e-5
