@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import tcore
 from tcore import Tensor, dtype
 
 _HALVES = (tcore.float16, tcore.bfloat16)
+_Result = TypeVar("_Result")
 
 
 def _cast(value: Any, sources: tuple[dtype, ...], target: dtype) -> Any:
@@ -19,7 +20,7 @@ def _cast(value: Any, sources: tuple[dtype, ...], target: dtype) -> Any:
     return value
 
 
-def widened(body: Callable[..., Any]) -> Callable[..., Any]:
+def widened(body: Callable[..., _Result]) -> Callable[..., _Result]:
     def run(*args: Any) -> Any:
         tensors = [arg for arg in args if isinstance(arg, Tensor) and arg.is_floating_point()]
         deciding = {tensor.dtype for tensor in [t for t in tensors if t.ndim] or tensors}

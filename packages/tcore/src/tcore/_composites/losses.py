@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import tcore
 from tcore import Tensor, ops
+from tcore._widening import widened
 
 NONE, MEAN, SUM = range(3)
 
@@ -99,6 +100,7 @@ def _weighted(log_probabilities: Tensor, weight: Tensor | None, dim: int) -> Ten
     return log_probabilities * ops.reshape(weight, [classes, *trailing])
 
 
+@widened
 def _with_probabilities(
     input: Tensor, target: Tensor, weight: Tensor | None, reduction: int, smoothing: float
 ) -> Tensor:
@@ -109,6 +111,7 @@ def _with_probabilities(
     return _reduced(-ops.sum(terms, dim), reduction)
 
 
+@widened
 def _with_smoothed_indices(
     input: Tensor,
     target: Tensor,
@@ -120,13 +123,11 @@ def _with_smoothed_indices(
     dim = int(input.ndim > 1)
     logs = ops._log_softmax(input, dim, False)
     sharp, total = _by_rows(ops.nll_loss_forward, logs, target, weight, reduction, ignore_index)
-    # A sum over every class and sample soon overflows float16.
-    wide = tcore.promote_types(input.dtype, tcore.float32)
-    flat = -ops.mean(_weighted(logs, weight, dim), dim, dtype=wide)
+    flat = -ops.mean(_weighted(logs, weight, dim), dim)
     flat = ops.masked_fill(flat, ops.reshape(target.long() == ignore_index, flat.shape), 0)
     if reduction != NONE:
         flat = ops.sum(flat) / total.detach() if reduction == MEAN else ops.sum(flat)
-    return ((1 - smoothing) * sharp.to(wide) + smoothing * flat).to(input.dtype)
+    return (1 - smoothing) * sharp + smoothing * flat
 
 
 def cross_entropy(

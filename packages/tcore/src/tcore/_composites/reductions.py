@@ -27,7 +27,7 @@ def sum_to_size(input: Tensor, size: tuple[int, ...]) -> Tensor:
     if extra < 0 or any(n not in (1, m) for n, m in zip(size, shape[extra:], strict=True)):
         raise RuntimeError(f"the size {size} does not broadcast to the tensor's shape {shape}")
     dims = [d for d, n in enumerate(shape) if d < extra or n != size[d - extra]]
-    return ops.view(ops.sum(input, dims, True), size) if dims else input
+    return ops.view(ops.sum(input, dims, True), size) if dims or not size else input
 
 
 def logsumexp(input: Tensor, dim: tuple[int, ...], keepdim: bool) -> Tensor:
