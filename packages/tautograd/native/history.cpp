@@ -166,6 +166,11 @@ void check_writable(TcTensor* tensor) {
              "a leaf tensor that requires grad cannot be used in an in-place operation while "
              "gradients are on: write under no_grad(), or to a clone");
   }
+  if (may_overlap_itself(tensor)) {
+    fail(TC_RUNTIME_ERROR, "a write to a tensor of shape " + describe(shape_of(tensor)) +
+                               " and strides " + describe(strides_of(tensor)) +
+                               " has no gradient, since its elements overlap: clone it first");
+  }
 }
 
 bool is_partial_view(TcTensor* tensor) {

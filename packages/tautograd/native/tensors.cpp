@@ -25,6 +25,20 @@ bool is_dense(const TcTensor* tensor) {
   return true;
 }
 
+// Each step must clear all that the shorter steps reach together.
+bool may_overlap_itself(const TcTensor* tensor) {
+  if (tensor->flags & TC_CONTIGUOUS) return false;
+  for (int32_t d = 0; d < tensor->rank; ++d) {
+    int64_t reach = 0;
+    for (int32_t other = 0; other < tensor->rank; ++other) {
+      if (other == d || tensor->strides[other] > tensor->strides[d]) continue;
+      reach += (tensor->shape[other] - 1) * tensor->strides[other];
+    }
+    if (tensor->shape[d] > 1 && tensor->strides[d] <= reach) return true;
+  }
+  return false;
+}
+
 std::string describe(IntSpan shape) {
   std::string text;
   for (int64_t size : shape) text += (text.empty() ? "" : ", ") + std::to_string(size);

@@ -24,6 +24,8 @@ inline Span<TcTensor*> tensors_in(const TcValue& value) {
 
 // Whether its elements fill a run of memory, each once.
 bool is_dense(const TcTensor* tensor);
+// False only if no two of its elements can be one location.
+bool may_overlap_itself(const TcTensor* tensor);
 std::string describe(IntSpan shape);
 
 // The same memory and version, with no base and no history.

@@ -105,6 +105,12 @@ def test_write_that_cannot_be_recorded_is_refused_before_it_happens(target, text
         tensor.mul_(2)
 
 
+@pytest.mark.parametrize("view", [lambda y: y.expand(2, 3), lambda y: y.unfold(0, 2, 1)])
+def test_write_to_overlapping_elements_is_refused(view):
+    with pytest.raises(RuntimeError, match="overlap"):
+        view(sample(3) * 1).fill_(sample(1)[0])
+
+
 def test_one_of_several_views_is_refused_after_a_write_to_its_base():
     base = sample(2) * 1
     first, _ = base.unbind()
