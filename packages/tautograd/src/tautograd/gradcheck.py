@@ -66,7 +66,7 @@ class _Check:
         if self.random is None or size == 0:
             return np.eye(size)
         vector = self.random.uniform(0.1, 1, (1, size))
-        return vector / np.sqrt((vector * vector).sum())
+        return vector / float(np.linalg.norm(vector))
 
     def differences(self, tensor: Tensor, direction: Array) -> list[Array]:
         """Central differences of each output. The input moves in place, as closures may hold it."""
