@@ -78,7 +78,18 @@ _LAZY = {
 }
 
 if _typing.TYPE_CHECKING:
-    from tcore import _numpy_exchange, _pickling, _printing, accelerator, backends, cuda
+    from tcore import (
+        _numpy_exchange,
+        _pickling,
+        _printing,
+        accelerator,
+        backends,
+        cuda,
+        modes,
+        ops,
+        return_types,
+        version,
+    )
     from tcore._headers import get_include
     from tcore._printing import set_printoptions
     from tcore._type_info import finfo, iinfo
