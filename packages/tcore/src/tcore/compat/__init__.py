@@ -14,6 +14,7 @@ from tcore.compat.table import AliasTable
 __all__ = ["install"]
 
 # Holds a `torch` module that calls `install`, and the metadata of a distribution of that name.
+# That is an .egg-info, because the build backend leaves every .dist-info out of a wheel.
 SHIM = Path(__file__).resolve().with_name("shim")
 
 
