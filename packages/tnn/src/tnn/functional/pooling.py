@@ -30,8 +30,10 @@ def max_pool1d(
     >>> tnn.functional.max_pool1d(tcore.tensor([[1.0, 3.0, 4.0, 2.0]]), 2, return_indices=True)
     (tensor([[3., 4.]]), tensor([[1, 2]]))
     """
-    pool = ops.max_pool1d_with_indices if return_indices else ops.max_pool1d
-    return pool(input, kernel_size, () if stride is None else stride, padding, dilation, ceil_mode)
+    window = (kernel_size, () if stride is None else stride, padding, dilation, ceil_mode)
+    if return_indices:
+        return tuple(ops.max_pool1d_with_indices(input, *window))
+    return ops.max_pool1d(input, *window)
 
 
 @composite
@@ -49,8 +51,10 @@ def max_pool2d(
     >>> tnn.functional.max_pool2d(tcore.arange(8.0).view(1, 2, 4), 2)
     tensor([[[5., 7.]]])
     """
-    pool = ops.max_pool2d_with_indices if return_indices else ops.max_pool2d
-    return pool(input, kernel_size, () if stride is None else stride, padding, dilation, ceil_mode)
+    window = (kernel_size, () if stride is None else stride, padding, dilation, ceil_mode)
+    if return_indices:
+        return tuple(ops.max_pool2d_with_indices(input, *window))
+    return ops.max_pool2d(input, *window)
 
 
 @composite

@@ -60,6 +60,8 @@ class Adam(FusedOptimizer):
             )
         if capturable:
             raise NotImplementedError(f"{name}: capturable=True, which is for CUDA graphs")
+        if foreach and (tensors or isinstance(lr, Tensor)):
+            raise ValueError(f"{name}: with foreach=True, lr and betas must be floats, not tensors")
         defaults = {
             "lr": lr,
             "betas": tuple(betas),
