@@ -20,9 +20,7 @@ def stable_order(a, dim, descending):
 
 
 @pytest.mark.parametrize("descending", [False, True])
-@pytest.mark.parametrize(
-    "dtype", ["uint8", "int32", "int64", "float16", "float32", "float64"]
-)
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "int64", "float16", "float32", "float64"])
 def test_sort_and_topk_are_stable_with_nan_largest(dtype, descending):
     for shape in [(1,), (30,), (3000,), (100, 20, 3)]:
         a = awkward(shape, dtype)
