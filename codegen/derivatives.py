@@ -237,6 +237,9 @@ def render(schema: Schema) -> dict[str, str]:
     overloads, tables = overloads_by_name(schema), _Tables()
     numbered: Counter[str] = Counter()
     for entry in schema.entries:
+        if (entry.vjp or entry.partials) and (entry.composite or entry.compose):
+            with entry.blamed():
+                raise SchemaError("a composite gets its gradient from its body, not from a formula")
         forms: dict[Op, list[Op]] = {}
         for op in entry.ops:
             if op.variant != "out" and _needs_rule(entry, op):

@@ -58,3 +58,10 @@ def test_overloads_defaults_and_what_to_save_are_settled_when_generating(
 def test_bad_formula_gives_its_file_line_and_cause(render, formula, cause):
     with pytest.raises(SchemaError, match=f"toy.yaml:7: blend: .*{cause}"):
         render(formula)
+
+
+def test_formula_on_a_composite_is_refused(tmp_path):
+    entry = "- op: same(Tensor input) -> Tensor\n  composite: input\n  vjp: {input: grad}\n"
+    (tmp_path / "toy.yaml").write_text(entry)
+    with pytest.raises(SchemaError, match=r"toy\.yaml:1: same: a composite"):
+        derivatives.render(load_schema(tmp_path))
