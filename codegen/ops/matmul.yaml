@@ -117,6 +117,7 @@
 
     >>> tcore.ops.linear(tcore.ones(3), tcore.ones(2, 3), tcore.tensor([10.0, 20.0]))
     tensor([13., 23.])
+  variants: [out]
   kernel: linear
   vjp:
     input: linear(grad, conj(t(weight))) if weight.ndim == 2 else unsqueeze(grad, -1) * conj(weight)
