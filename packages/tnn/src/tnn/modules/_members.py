@@ -42,6 +42,8 @@ class Shortcut:
 
 
 def add_shortcut(cls: type[Any], table: str, name: str) -> None:
+    if not name.isidentifier() or name.startswith("__"):  # a container's key, or a special method
+        return
     if name not in vars(cls) and not any(_defines(base, name) for base in cls.__mro__):
         type.__setattr__(cls, name, Shortcut(cls, table, name))
 
