@@ -115,4 +115,12 @@
   composite: ops.constant_pad_nd(grad, [-width for width in pad])
 
 - op: pad(Tensor input, int[] pad, str mode="constant", float? value=None) -> Tensor
-  composite: padding.pad
+  composite: arranging.pad
+
+- op: border_pad(Tensor input, int[] pad, str mode) -> Tensor
+  kernel: border_pad
+  vjp: {input: "border_pad_backward(grad, input.shape, pad, mode)"}
+
+- op: border_pad_backward(Tensor input, int[] input_sizes, int[] pad, str mode) -> Tensor
+  kernel: border_pad_backward
+  vjp: {input: "border_pad(grad, pad, mode)"}

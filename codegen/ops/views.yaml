@@ -86,12 +86,12 @@
     (3, 4, 2)
   variants: [function, method]
   aliases: [moveaxis]
-  composite: ops.movedim.intlist(input, (source,), (destination,))
+  compose: movedim
 
 - op: movedim.intlist(Tensor(a) input, int[] source, int[] destination) -> Tensor(a)
   variants: [function, method]
   aliases: [moveaxis]
-  composite: views.movedim
+  compose: movedim
 
 - op: transpose.int(Tensor(a) input, int dim0, int dim1) -> Tensor(a)
   doc: |

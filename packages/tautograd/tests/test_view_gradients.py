@@ -54,6 +54,8 @@ FUNCTIONS = {
     "triangles": lambda x: x.tril(1).triu(),
     "diag_embed": lambda x: x[0].diag_embed(-1),
     "constant pad": lambda x: ops.pad(x, (2, -1), value=3.0),
+    "replicate pad": lambda x: ops.pad(x[None], (-1, 2, 3, 1), "replicate"),
+    "circular pad": lambda x: ops.pad(x[None], (-1, 2, 3, 1), "circular"),
     "reflect pad": lambda x: ops.pad(x, (2, 1), "reflect"),
 }
 

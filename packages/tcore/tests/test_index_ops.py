@@ -47,7 +47,7 @@ def test_advanced_indexing_reads_writes_and_accumulates_as_numpy_does(indices, d
 
 
 @pytest.mark.parametrize("dim", [0, 1, -1])
-@pytest.mark.parametrize("shape", [(3, 4, 5), (30, 20, 300)])
+@pytest.mark.parametrize("shape", [(3, 4, 5), (30, 20, 300), (50, 300, 3)])
 def test_ops_along_a_dimension_agree_with_numpy(dim, shape):
     rng = np.random.default_rng(0)
     a, b = rng.standard_normal((2, *shape)).astype(np.float32)
@@ -147,6 +147,7 @@ BAD = [
     (RuntimeError, "broadcast", lambda x, i: x.index_put_((i > 0,), x)),
     (RuntimeError, "float64", lambda x, i: x.index_put_((i,), x.double())),
     (RuntimeError, "overlap", lambda x, i: x[0].expand(2, 3).index_put_((i,), x)),
+    (RuntimeError, "index -1", lambda x, i: x.gather(1, -i[None])),
     (IndexError, "vector", lambda x, i: x.index_select(0, i[None])),
     (IndexError, "index -1", lambda x, i: x.index_select(0, -i)),
     (RuntimeError, "source must have", lambda x, i: x.index_add(1, i, x)),

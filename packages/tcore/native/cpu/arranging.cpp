@@ -5,7 +5,6 @@
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
 #include "cpu/rows.h"
-#include "shapes/slicing.h"
 #include "tensor/geometry.h"
 #include "tensor/walk.h"
 
@@ -59,19 +58,6 @@ void flip(const Tensor& input, IntSpan dims, const Tensor& result) {
       rows.plain({data[0], steps[0]}, {data[1], steps[1]}, length);
     });
   });
-}
-
-void constant_pad(const Tensor& input, IntSpan pad, Scalar value, const Tensor& result) {
-  Tensor source = input, target = result;
-  for (int64_t i = 0; i < pad.size(); i += 2) {
-    const int64_t dim = input.rank() - 1 - i / 2, before = pad[i], after = pad[i + 1];
-    const int64_t cropped = before < 0 ? -before : 0;
-    const int64_t length = input.size(dim) - cropped + (after < 0 ? after : 0);
-    source = narrowed(source, dim, cropped, length);
-    target = narrowed(target, dim, before + cropped, length);
-  }
-  if (target.numel() < result.numel()) fill(result, value);
-  copy(target, source);
 }
 
 void repeat_positions(const Tensor& repeats, std::optional<int64_t> output_size,

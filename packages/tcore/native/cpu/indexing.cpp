@@ -172,7 +172,27 @@ void index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Ten
 }
 
 void gather(const Tensor& input, int64_t dim, const Tensor& index, bool, const Tensor& result) {
-  if (index.numel()) read_places(elements(input, dim, index), result);
+  if (!index.numel()) return;
+  // A table of offsets would be larger than the result, and a failed read spoils nothing. So
+  // indices are checked as they are used.
+  const Tensor whole = with_a_dim(input);
+  const Tensor indices = index.dtype() == Dtype::Int64 ? index : contiguous(index, Dtype::Int64);
+  dim = wrap_dim(dim, whole.rank());
+  Dims strides(whole.strides());
+  const int64_t size = whole.size(dim);
+  const int64_t step = stepped(std::exchange(strides[dim], 0), input.itemsize());
+  const Rows rows = rows_for(input.dtype(), Combine::Replace);
+  Walk walk(with_a_dim(index).shape());
+  walk.add(result).add(input.bytes(), strides, input.itemsize()).add(indices).merge();
+  parallel_for(walk.count(), kMoveGrain, [&](int64_t begin, int64_t end) {
+    walk.run(begin, end, [&](char* const* data, const int64_t* steps, int64_t length) {
+      const int64_t done = rows.pick({data[0], steps[0]}, {data[1], steps[1]}, {data[2], steps[2]},
+                                     size, step, length);
+      if (done == length) return;
+      fail_index(*reinterpret_cast<int64_t*>(data[2] + done * steps[2]), dim, size,
+                 kElements.status);
+    });
+  });
 }
 
 void scatter(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src) {

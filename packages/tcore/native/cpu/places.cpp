@@ -16,77 +16,129 @@ constexpr int64_t kShortRow = 8;
 // Threads that share the columns of rows take at least this many each, to keep off each other's
 // cache lines.
 constexpr int64_t kFewestColumns = 128;
+// So many scattered cache lines stay in the first-level cache between passes.
+constexpr int64_t kBlock = 128;
 
-// The dimension along which threads can divide a write without ever meeting at an element, or -1.
-int64_t independent_dim(const Places& places) {
-  if (!places.tensor.is_dense()) return -1;
-  int64_t best = -1;
-  for (int64_t d = 0; d < places.shape.size(); ++d) {
-    if (places.shape[d] > 1 && places.strides[d] > (best < 0 ? 0 : places.strides[best])) best = d;
+// Moves elements between places and a tensor of their shape.
+class Mover {
+ public:
+  Mover(const Places& places, const Tensor& other, Combine how)
+      : places_(places),
+        other_(other),
+        other_strides_(broadcast_strides(other, places.shape)),
+        offset_strides_(broadcast_strides(places.offsets, places.shape)),
+        shape_(places.shape),
+        rows_(rows_for(other.dtype(), how)) {
+    // A short last dimension, such as the coordinates of points, is taken out of the walk. Each
+    // of its positions is then a lane: a pass of its own over a block of the remaining row.
+    if (shape_.size() > 1 && shape_.back() < kShortRow && offset_strides_.back() == 0 &&
+        places.strides.back() > 0 && count_elements(shape_) > kBlock) {
+      lanes_ = std::exchange(shape_.back(), 1);
+      lane_steps_[0] = stepped(other_strides_.back(), other.itemsize());
+      lane_steps_[1] = stepped(places.strides.back(), other.itemsize());
+    }
   }
-  return best;
-}
+
+  void read() const {
+    const Walk walk = walk_of(shape_, -1, 0).in_memory_order().merge();
+    parallel_for(walk.count(), kMoveGrain / lanes_,
+                 [&](int64_t begin, int64_t end) { run<true>(walk, begin, end); });
+  }
+
+  void write() const {
+    const int64_t count = count_elements(places_.shape);
+    const int64_t dim = count > kMoveGrain ? independent_dim() : -1;
+    if (dim < 0) return write_part(shape_, -1, 0);
+    // Every element gets its values in the same order however this is cut. An inner dimension
+    // is cut no finer than the threads need, because each part is another pass over the indices.
+    const int64_t size = shape_[dim], share = dim > 0 ? (size - 1) / num_threads() + 1 : 1;
+    const int64_t grain =
+        std::max({kMoveGrain / (count / size), kFewestColumns / places_.strides[dim], share});
+    parallel_for(size, grain, [&](int64_t begin, int64_t end) {
+      Dims shape(shape_);
+      shape[dim] = end - begin;
+      write_part(shape, dim, begin);
+    });
+  }
+
+ private:
+  // The dimension along which threads can divide a write without meeting at an element, or -1.
+  int64_t independent_dim() const {
+    if (!places_.tensor.is_dense()) return -1;
+    const Dims& strides = places_.strides;
+    int64_t best = -1;
+    for (int64_t d = 0; d < shape_.size(); ++d) {
+      if (shape_[d] > 1 && strides[d] > (best < 0 ? 0 : strides[best])) best = d;
+    }
+    return best;
+  }
+
+  // Over `shape`, from position `start` of dimension `dim` unless that is -1.
+  Walk walk_of(IntSpan shape, int64_t dim, int64_t start) const {
+    Walk walk(shape);
+    const auto add = [&](const Tensor& operand, IntSpan strides) {
+      const int64_t skipped = dim >= 0 ? start * strides[dim] : 0;
+      walk.add(operand.bytes() + skipped * operand.itemsize(), strides, operand.itemsize());
+    };
+    add(other_, other_strides_);
+    add(places_.tensor, places_.strides);
+    add(places_.offsets, offset_strides_);
+    return walk;
+  }
+
+  void write_part(IntSpan shape, int64_t dim, int64_t start) const {
+    Walk walk = walk_of(shape, dim, start);
+    run<false>(walk.merge(), 0, walk.count());
+  }
+
+  template <bool Reads>
+  void move(Run other, Run place, Run offsets, int64_t length) const {
+    if (offsets.step == 0 && length >= kShortRow) {
+      place.data += *reinterpret_cast<const int64_t*>(offsets.data);
+      Reads ? rows_.plain(other, place, length) : rows_.plain(place, other, length);
+    } else {
+      Reads ? rows_.gather(other, place, offsets, length)
+            : rows_.scatter(place, other, offsets, length);
+    }
+  }
+
+  template <bool Reads>
+  void run(const Walk& walk, int64_t begin, int64_t end) const {
+    walk.run(begin, end, [&](char* const* data, const int64_t* steps, int64_t length) {
+      const int64_t block = lanes_ > 1 ? kBlock : length;
+      for (int64_t i = 0; i < length; i += block) {
+        for (int64_t lane = 0; lane < lanes_; ++lane) {
+          const auto at = [&](int k) {
+            return Run{data[k] + i * steps[k] + lane * lane_steps_[k], steps[k]};
+          };
+          move<Reads>(at(0), at(1), at(2), std::min(block, length - i));
+        }
+      }
+    });
+  }
+
+  const Places& places_;
+  const Tensor& other_;
+  const Dims other_strides_, offset_strides_;
+  Dims shape_;
+  const Rows rows_;
+  int64_t lanes_ = 1;
+  int64_t lane_steps_[3] = {};
+};
 
 }  // namespace
 
 void read_places(const Places& places, const Tensor& result) {
-  if (!result.numel()) return;
-  const Rows rows = rows_for(result.dtype(), Combine::Replace);
-  Walk walk(places.shape);
-  walk.add(result).add(places.tensor.bytes(), places.strides, result.itemsize());
-  walk.add(places.offsets).in_memory_order().merge();
-  parallel_for(walk.count(), kMoveGrain, [&](int64_t begin, int64_t end) {
-    walk.run(begin, end, [&](char* const* data, const int64_t* steps, int64_t length) {
-      if (steps[2] == 0 && length >= kShortRow) {
-        const int64_t offset = *reinterpret_cast<const int64_t*>(data[2]);
-        rows.plain({data[0], steps[0]}, {data[1] + offset, steps[1]}, length);
-      } else {
-        rows.gather({data[0], steps[0]}, {data[1], steps[1]}, {data[2], steps[2]}, length);
-      }
-    });
-  });
+  if (result.numel()) Mover(places, result, Combine::Replace).read();
 }
 
 void write_places(const Places& places, const Tensor& values, Combine how) {
-  const Tensor& target = places.tensor;
   Tensor source = values;
-  if (overlap(target, values) != Overlap::None) {
+  if (overlap(places.tensor, values) != Overlap::None) {
     source = empty(values.shape(), values.dtype());
     copy(source, values);
   }
-  const Dims source_strides = broadcast_strides(source, places.shape);
-  const Dims offset_strides = broadcast_strides(places.offsets, places.shape);
-  const int64_t count = count_elements(places.shape);
-  if (!count) return;
-  const Rows rows = rows_for(target.dtype(), how);
-
-  // Writes positions [begin, end) of dimension `dim`; everything if that is -1.
-  const auto write = [&](int64_t dim, int64_t begin, int64_t end) {
-    Dims shape(places.shape);
-    if (dim >= 0) shape[dim] = end - begin;
-    Walk walk(shape);
-    const auto add = [&](const Tensor& operand, IntSpan strides) {
-      const int64_t skipped = dim >= 0 ? begin * strides[dim] : 0;
-      walk.add(operand.bytes() + skipped * operand.itemsize(), strides, operand.itemsize());
-    };
-    add(target, places.strides);
-    add(source, source_strides);
-    add(places.offsets, offset_strides);
-    walk.merge().run([&](char* const* data, const int64_t* steps, int64_t length) {
-      if (steps[2] == 0 && length >= kShortRow) {
-        const int64_t offset = *reinterpret_cast<const int64_t*>(data[2]);
-        rows.plain({data[0] + offset, steps[0]}, {data[1], steps[1]}, length);
-      } else {
-        rows.scatter({data[0], steps[0]}, {data[1], steps[1]}, {data[2], steps[2]}, length);
-      }
-    });
-  };
-
-  const int64_t dim = count > kMoveGrain ? independent_dim(places) : -1;
-  if (dim < 0) return write(-1, 0, 0);
-  const int64_t size = places.shape[dim];
-  const int64_t grain = std::max(kMoveGrain / (count / size), kFewestColumns / places.strides[dim]);
-  parallel_for(size, grain, [&](int64_t begin, int64_t end) { write(dim, begin, end); });
+  Mover(places, source, how).write();
 }
 
 Tensor offsets_of_indices(const Tensor& tensor, int64_t dim, const Tensor& index,
@@ -108,10 +160,7 @@ Tensor offsets_of_indices(const Tensor& tensor, int64_t dim, const Tensor& index
     for (int64_t i = begin; i < end; ++i) {
       const int64_t given = from[i];
       const uint64_t position = given + (given < 0 ? wrap : 0);
-      if (position >= uint64_t(size)) [[unlikely]] {
-        raise(policy.status,
-              {"index ", given, " is out of bounds for dimension ", dim, " with size ", size});
-      }
+      if (position >= uint64_t(size)) fail_index(given, dim, size, policy.status);
       to[i] = position * step;
     }
   });

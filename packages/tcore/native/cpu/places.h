@@ -1,4 +1,4 @@
-// The one loop behind every op that reads or writes through indices.
+// The one loop behind ops that read or write through indices.
 //
 // An op first turns its indices into a private table of byte offsets. So all of them are checked
 // before anything is written, and later writes to the index tensors change nothing.

@@ -31,7 +31,11 @@ void combine(char* target, const char* source) {
 template <class T, Combine How>
 void plain(Run target, Run source, int64_t length) {
   constexpr int64_t size = sizeof(T);
-  if (target.step != size || source.step != size) {
+  if (How == Combine::Replace && target.step == size && source.step == -size) {
+    for (int64_t i = 0; i < length; ++i) {
+      combine<T, How>(target.data + i * size, source.data - i * size);
+    }
+  } else if (target.step != size || source.step != size) {
     for (int64_t i = 0; i < length; ++i) {
       combine<T, How>(target.data + i * target.step, source.data + i * source.step);
     }
@@ -53,10 +57,25 @@ void displaced(Run target, Run source, Run offsets, int64_t length) {
   }
 }
 
+template <class T>
+int64_t pick(Run target, Run source, Run indices, int64_t size, int64_t step, int64_t length) {
+  for (int64_t i = 0; i < length; ++i) {
+    const int64_t index = load<int64_t>(indices.data + i * indices.step);
+    if (uint64_t(index) >= uint64_t(size)) [[unlikely]]
+      return i;
+    combine<T, Combine::Replace>(target.data + i * target.step,
+                                 source.data + i * source.step + index * step);
+  }
+  return length;
+}
+
 template <class T, Combine How>
 Rows rows_of() {
-  Rows rows{plain<T, How>, displaced<T, How, false>, nullptr};
-  if constexpr (How == Combine::Replace) rows.gather = displaced<T, How, true>;
+  Rows rows{plain<T, How>, displaced<T, How, false>, nullptr, nullptr};
+  if constexpr (How == Combine::Replace) {
+    rows.gather = displaced<T, How, true>;
+    rows.pick = pick<T>;
+  }
   return rows;
 }
 

@@ -19,8 +19,11 @@ struct Rows {
   void (*plain)(Run target, Run source, int64_t length);
   // As `plain`, with the target's element i a further offsets[i] bytes along.
   void (*scatter)(Run target, Run source, Run offsets, int64_t length);
-  // Likewise for the source's. Only for Combine::Replace.
+  // The rest are only for Combine::Replace. As `scatter`, for the source's element.
   void (*gather)(Run target, Run source, Run offsets, int64_t length);
+  // As `gather`, with offsets of indices[i] * step. It stops at an index outside [0, size), and
+  // returns how many elements it has moved.
+  int64_t (*pick)(Run target, Run source, Run indices, int64_t size, int64_t step, int64_t length);
 };
 
 Rows rows_for(Dtype dtype, Combine how);

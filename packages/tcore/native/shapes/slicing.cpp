@@ -5,8 +5,8 @@
 
 namespace tc {
 
-void fail_index(int64_t index, int64_t dim, int64_t size) {
-  TC_FAIL(INDEX, "index ", index, " is out of bounds for dimension ", dim, " with size ", size);
+void fail_index(int64_t index, int64_t dim, int64_t size, TcStatus status) {
+  raise(status, {"index ", index, " is out of bounds for dimension ", dim, " with size ", size});
 }
 
 Tensor narrowed(const Tensor& input, int64_t dim, int64_t start, int64_t length) {

@@ -5,7 +5,8 @@
 
 namespace tc {
 
-[[noreturn, gnu::cold]] void fail_index(int64_t index, int64_t dim, int64_t size);
+[[noreturn, gnu::cold]] void fail_index(int64_t index, int64_t dim, int64_t size,
+                                        TcStatus status = TC_INDEX_ERROR);
 
 // Maps [-size, size) to [0, size), or raises IndexError. `dim` is for the message.
 inline int64_t wrap_index(int64_t index, int64_t dim, int64_t size) {

@@ -12,6 +12,7 @@ namespace tc::composed {
 namespace {
 
 NamedOp view("view");
+NamedOp permute("permute");
 
 // The shape of `input` with `sizes` in the place of the dimensions from `first` to `last`.
 Dims replaced(const Tensor& input, int64_t first, int64_t last, IntSpan sizes) {
@@ -72,8 +73,28 @@ Tensor narrow(const Tensor& input, int64_t dim, int64_t start, int64_t length) {
   return slice({input, dim, first, first + length});
 }
 
+Tensor movedim(const Tensor& input, IntSpan source, IntSpan destination) {
+  const int64_t rank = input.rank();
+  TC_CHECK(source.size() == destination.size(), "source ", source, " and destination ", destination,
+           " differ in length");
+  const uint64_t moved = dim_mask(source, rank), taken = dim_mask(destination, rank);
+  Dims order(rank);
+  for (int64_t i = 0; rank && i < source.size(); ++i) {
+    order[wrap_dim(destination[i], rank)] = wrap_dim(source[i], rank);
+  }
+  for (int64_t place = 0, dim = 0; place < rank; ++place) {
+    if (taken >> place & 1) continue;
+    while (moved >> dim & 1) ++dim;
+    order[place] = dim++;
+  }
+  return permute({input, order});
+}
+
+Tensor movedim(const Tensor& input, int64_t source, int64_t destination) {
+  return movedim(input, IntSpan(&source, 1), IntSpan(&destination, 1));
+}
+
 Tensor reverse_dims(const Tensor& input) {
-  static NamedOp permute("permute");
   Dims order;
   for (int64_t d = input.rank() - 1; d >= 0; --d) order.push_back(d);
   return permute({input, order});

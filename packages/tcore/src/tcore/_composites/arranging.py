@@ -1,4 +1,4 @@
-"""Copies with the elements shifted, repeated or put on a diagonal."""
+"""Copies with the elements shifted, repeated, padded or put on a diagonal."""
 
 from __future__ import annotations
 
@@ -71,6 +71,15 @@ def repeat_by_counts(
         )
     positions = ops.repeat_interleave.Tensor(repeats.expand(size), output_size=output_size)
     return input.index_select(dim, positions)
+
+
+def pad(input: Tensor, pad: Sequence[int], mode: str, value: float | None) -> Tensor:
+    if mode == "constant":
+        return tcore.constant_pad_nd(input, pad, 0 if value is None else value)
+    if value:
+        raise RuntimeError(f"the mode {mode!r} takes no value, but got {value}")
+    padded: Tensor = ops.border_pad(input, pad, mode)
+    return padded
 
 
 def diag_embed(input: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:

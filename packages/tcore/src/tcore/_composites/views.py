@@ -17,19 +17,6 @@ def wrap_dim(dim: int, rank: int) -> int:
     return dim % bound
 
 
-def movedim(input: Tensor, source: Sequence[int], destination: Sequence[int]) -> Tensor:
-    if len(source) != len(destination):
-        raise RuntimeError(f"source {source} and destination {destination} differ in length")
-    sources = [wrap_dim(dim, input.ndim) for dim in source]
-    places = [wrap_dim(dim, input.ndim) for dim in destination]
-    if len(set(sources)) < len(sources) or len(set(places)) < len(places):
-        raise RuntimeError(f"source {source} or destination {destination} repeats a dimension")
-    order = [dim for dim in range(input.ndim) if dim not in sources]
-    for place, dim in sorted(zip(places, sources, strict=True)):
-        order.insert(place, dim)
-    return input.permute(order[: input.ndim])
-
-
 def hermitian(input: Tensor) -> Tensor:
     if input.ndim not in (0, 2):
         raise RuntimeError(f"expected a matrix, but the shape is {tuple(input.shape)}; use mH")
