@@ -66,7 +66,7 @@
     >>> tcore.tensor([[1, 2], [3, 4]]).prod(1)
     tensor([ 2, 12])
   variants: [function, method, out]
-  reduce: &prod {dtypes: *all_kinds, result: to_int64, identity: 1, combine: a * b}
+  reduce: &prod {dtypes: *all_kinds, result: to_int64, identity: 1, combine: a * b, simd: true}
   vjp: {input: "_prod_backward(grad, input, None, False)"}
 
 - op: prod.dim_int(Tensor input, int dim, bool keepdim=False, *, Dtype? dtype=None) -> Tensor

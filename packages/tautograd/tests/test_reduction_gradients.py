@@ -68,6 +68,20 @@ def test_first_and_second_derivatives_match_finite_differences(name):
     assert_two_orders_match_differences(FUNCTIONS[name], a)
 
 
+@pytest.mark.parametrize(("dtype", "atol"), [(tcore.float32, 1e-5), (tcore.float16, 2e-2)])
+@pytest.mark.parametrize("dim", [0, 1, 2])
+def test_softmax_gradients_of_wide_tensors_match_their_formulas(dim, dtype, atol):
+    x, grad = tcore.tensor(np.random.default_rng(0).standard_normal((2, 3, 5, 67))).to(dtype)
+    g, powers = grad.double().numpy(), np.exp(x.double().numpy())
+    y = powers / powers.sum(dim, keepdims=True)
+    x = x.clone().requires_grad_()
+    for function, expected in [
+        (tcore.softmax, y * (g - (g * y).sum(dim, keepdims=True))),
+        (tcore.log_softmax, g - y * g.sum(dim, keepdims=True)),
+    ]:
+        assert_allclose(tautograd.grad(function(x, dim), x, grad)[0].numpy(), expected, 0, atol)
+
+
 def test_products_with_zeros_have_exact_derivatives():
     a = np.array([[2.0, 0, 3], [0, 0, 5], [0, 0, 0]])
     assert_two_orders_match_differences(lambda x: x.prod(1), a)

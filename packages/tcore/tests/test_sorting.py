@@ -33,7 +33,7 @@ def test_sort_and_topk_are_stable_with_nan_largest(dtype, descending):
             assert_array_equal(
                 x.argsort(stable=True, dim=dim, descending=descending).numpy(), order
             )
-            for k in (0, 1, length // 5, length):
+            for k in (0, 1, length // 50, length // 5, length * 2 // 3, length):
                 top = x.topk(k, dim, descending)
                 assert_array_equal(top.indices.numpy(), order.take(range(k), dim))
                 assert_array_equal(top.values.numpy(), values.numpy().take(range(k), dim))

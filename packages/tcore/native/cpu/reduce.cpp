@@ -12,8 +12,10 @@ namespace {
 using shapes::ReductionPlan;
 using Axis = ReductionPlan::Axis;
 
-constexpr int64_t kLongestLine = 16384;    // elements that `along` gets in one line
-constexpr int64_t kMostLines = 128;        // lines that `across` gets
+constexpr int64_t kLongestLine = 16384;  // elements that `along` gets in one line
+constexpr int64_t kMostLines = 128;      // lines that `across` gets
+constexpr int64_t kNarrowLine = 32;      // adjacent lines this short are read in groups
+constexpr int64_t kGroup = 32;
 constexpr int64_t kWidestTile = 1024;      // results that are computed together
 constexpr int64_t kStagedElements = 4096;  // of a block that has to be cast or gathered
 constexpr int64_t kTaskElements = 65536;
@@ -52,8 +54,10 @@ class Loop {
       width_ = smaller(smaller(width_, kept.size), kWidestTile);
     } else {
       width_ = smaller(kept.size, kWidestTile);
-      depth_ = smaller(run.size,
-                       smaller(kMostLines, is_staged_ ? kStagedElements / width_ : kMostLines));
+      is_grouped_ = !is_staged_ && !centers && width_ <= kNarrowLine && run.size >= 8 * kGroup &&
+                    run.step == width_ * input.itemsize();
+      const int64_t most = is_grouped_ ? kGroup * kMostLines : kMostLines;
+      depth_ = smaller(run.size, is_staged_ ? smaller(most, kStagedElements / width_) : most);
     }
     blocks_per_run_ = divide_up(run.size, depth_);
     tiles_per_row_ = divide_up(kept.size, width_);
@@ -132,6 +136,7 @@ class Loop {
     }
     Block block = is_along_ ? Block{data, tile.width, kept.step, depth}
                             : Block{data, depth, run.step, tile.width};
+    if (is_grouped_) return fold_in_groups(block, totals);
     const auto kernel = is_along_ ? how_.reducer.along : how_.reducer.across;
     if (!is_staged_ && !centers_) return kernel(block, nullptr, totals);
 
@@ -146,6 +151,21 @@ class Loop {
     const Scratch<char> centers(tile_bytes_);
     if (centers_) cast_row(dense_row(centers.data(), how_.total), row(centers_, tile), tile.width);
     kernel(block, centers_ ? centers.data() : nullptr, totals);
+  }
+
+  // Short lines would leave vectors half empty, so each kGroup of them is taken as one long line.
+  void fold_in_groups(const Block& block, char* totals) const {
+    const Reducer& reducer = how_.reducer;
+    const int64_t groups = block.lines / kGroup, line_bytes = block.length * itemsize(how_.total);
+    const Scratch<char> wide(kGroup * line_bytes + kSlackBytes);
+    reducer.across({block.data, groups, kGroup * block.step, kGroup * block.length}, nullptr,
+                   wide.data());
+    for (int64_t half = kGroup / 2; half > 0; half /= 2) {
+      reducer.merge(wide.data(), &wide[half * line_bytes], half * block.length);
+    }
+    const char* const rest = block.data + groups * kGroup * block.step;
+    reducer.across({rest, block.lines % kGroup, block.step, block.length}, nullptr, totals);
+    reducer.merge(totals, wide.data(), block.length);
   }
 
   void write(const Tile& tile, char* totals) const {
@@ -163,7 +183,8 @@ class Loop {
   const TypedReducer& how_;
   ReductionPlan plan_;
   const Tensor &input_, &result_, &centers_;
-  bool is_along_;   // whether lines follow the reduced axis
+  bool is_along_;  // whether lines follow the reduced axis
+  bool is_grouped_ = false;
   bool is_staged_;  // whether blocks are first copied into a buffer
   int64_t width_;   // results in a tile
   int64_t depth_;   // elements that a block has for each of them

@@ -9,6 +9,8 @@
 namespace tc::cpu {
 namespace {
 
+constexpr int64_t kMostInserted = 64;
+
 template <class Key>
 struct Item {
   Key key, index;
@@ -28,21 +30,21 @@ Key key_of(T value) {
   }
 }
 
+// Puts an item after the `count` sorted ones, then moves it back to its place.
 template <class Key>
-void insertion_sort(Item<Key>* items, int64_t count) {
-  for (int64_t i = 1; i < count; ++i) {
-    const Item<Key> item = items[i];
-    int64_t j = i;
-    for (; j > 0 && item.key < items[j - 1].key; --j) items[j] = items[j - 1];
-    items[j] = item;
-  }
+void insert(Item<Key>* items, int64_t count, Item<Key> item) {
+  for (; count > 0 && item.key < items[count - 1].key; --count) items[count] = items[count - 1];
+  items[count] = item;
 }
 
 // Sorts stably, a byte at a time from the lowest. It may exchange the two buffers.
 template <class Key>
 void sort_items(Item<Key>*& items, Item<Key>*& spare, int64_t count) {
   constexpr int kDigits = sizeof(Key);
-  if (count <= 10 * kDigits) return insertion_sort(items, count);
+  if (count <= 10 * kDigits) {
+    for (int64_t i = 1; i < count; ++i) insert(items, i, items[i]);
+    return;
+  }
   Key places[kDigits][256] = {};
   for (int64_t i = 0; i < count; ++i) {
     const Key key = items[i].key;
@@ -64,30 +66,45 @@ void sort_items(Item<Key>*& items, Item<Key>*& spare, int64_t count) {
   }
 }
 
-// The first `k` of a line in sorted order. Candidates collect in a buffer; whenever it is full, it
-// is sorted and cut to k, and only what beats the last of those is admitted afterwards.
+// The first place from `i` whose value may sort before `bound`. Any NaN passes this quick test.
+template <class T>
+int64_t next_candidate(const T* in, int64_t i, int64_t length, int64_t step, T bound,
+                       bool descending) {
+  if (descending) {
+    while (i < length && in[i * step] <= bound) ++i;
+  } else {
+    while (i < length && in[i * step] >= bound) ++i;
+  }
+  return i;
+}
+
+// The first `k` of a line in sorted order. Only what beats the last of the best k so far is looked
+// at. With a small k it is inserted at once; otherwise it waits for the next sort of a full buffer.
 template <class T>
 void select_line(const T* in, int64_t length, int64_t step, int64_t k, bool descending, T* values,
                  int64_t* indices) {
   using Key = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-  const int64_t capacity = 2 * k + 32 < length ? 2 * k + 32 : length;
+  const int64_t capacity = k <= kMostInserted ? k : 2 * k < length ? 2 * k : length;
   const Scratch<Item<Key>> buffers(2 * capacity);
   Item<Key>*items = buffers.data(), *spare = items + capacity;
   const Key reverse = descending ? ~Key{0} : 0;
-  int64_t next = 0;
-  for (; next < capacity; ++next) items[next] = {key_of<Key>(in[next * step]) ^ reverse, Key(next)};
+  const auto item = [=](int64_t i) {
+    return Item<Key>{key_of<Key>(in[i * step]) ^ reverse, Key(i)};
+  };
+  for (int64_t i = 0; i < capacity; ++i) items[i] = item(i);
   sort_items(items, spare, capacity);
-  while (next < length) {
-    const Key worst = items[k - 1].key;
-    int64_t count = k;
-    for (; next < length && count < capacity; ++next) {
-      const Key key = key_of<Key>(in[next * step]) ^ reverse;
-      if (key < worst) [[unlikely]] {
-        items[count++] = {key, Key(next)};
-      }
+  int64_t count = k;
+  for (int64_t i = capacity; i < length; ++i) {
+    i = next_candidate(in, i, length, step, in[items[k - 1].index * step], descending);
+    if (i == length || item(i).key >= items[k - 1].key) continue;
+    if (capacity == k) {
+      insert(items, k - 1, item(i));
+      continue;
     }
-    sort_items(items, spare, count);
+    items[count++] = item(i);
+    if (count == capacity) sort_items(items, spare, std::exchange(count, k));
   }
+  if (count > k) sort_items(items, spare, count);
   for (int64_t i = 0; i < k; ++i) {
     values[i * step] = in[items[i].index * step];
     indices[i * step] = items[i].index;
