@@ -8,6 +8,7 @@ dtypes      What the operands may promote to: bool, integer, floating, complex.
 result      `same` as that dtype (the default); `to_float`, which first takes integers to the
             default dtype; `bool`; or `real`.
 simd        Build float32 and float64 kernels for each instruction set.
+numbers     Python callers may pass a number for any tensor, beyond what `also` allows.
 promotes    The arguments that decide the dtype; by default the tensors.
 choices     What the string argument may be.
 rule        A function in `shapes/pointwise_rules.cpp` with further checks.
@@ -29,7 +30,7 @@ from codegen.templating import fill
 
 MOST_OPERANDS = 5
 MOST_PARAMETERS = 4
-_KEYS = ("expr", "dtypes", "result", "simd", "promotes", "choices", "rule", "contiguous")
+_KEYS = ("expr", "dtypes", "result", "simd", "numbers", "promotes", "choices", "rule", "contiguous")
 _RESULTS = {"same": "Same", "to_float": "ToFloat", "bool": "Bool", "real": "Real"}
 # For each kind of dtype: its set in C++, and the types that it is computed in.
 KINDS = {

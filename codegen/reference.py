@@ -43,7 +43,7 @@ def _section(entries: list[Entry]) -> dict[str, object]:
 def render(schema: Schema) -> dict[str, str]:
     by_name: dict[str, list[Entry]] = {}
     for entry in schema.entries:
-        if entry.doc or set(entry.variants) - {"inplace_op"}:
+        if entry.doc or set(entry.variants) - {"inplace_op", "out"}:
             by_name.setdefault(entry.op.name, []).append(entry)
     families: dict[str, dict[str, object]] = {}
     for name, entries in sorted(by_name.items()):

@@ -73,7 +73,11 @@ def _problems(entry: Entry) -> Iterator[str]:
         yield "it needs one of pointwise, reduce, view, kernel, shape, compose or composite"
     for variant in set(entry.variants) - set(VARIANTS):
         yield f"unknown variant {variant!r}; the variants are {', '.join(VARIANTS)}"
-    if set(entry.variants) - {"inplace_op"} and not entry.doc and not entry.op.name.endswith("_"):
+    if (
+        set(entry.variants) - {"inplace_op", "out"}
+        and not entry.doc
+        and not entry.op.name.endswith("_")
+    ):
         yield "a public op needs a `doc`"
     tensors = {a.name for a in entry.op.arguments if a.type.base == "Tensor"}
     for names in (*entry.partials, *entry.vjp):

@@ -44,7 +44,7 @@ def _default(argument: Argument) -> str:
 
 
 def takes_numbers(op: Op, argument: Argument) -> bool:
-    """Whether a Python number may stand in for a tensor, as in `add(x, 1)`."""
+    """Whether a number may stand in for a tensor. Python may pass one only under `numbers`."""
     operands = sum(a.type == Type("Tensor") for a in op.entry.op.arguments)
     return bool(op.entry.pointwise) and operands > 1 and argument.type == Type("Tensor")
 
@@ -56,7 +56,7 @@ def _argument(op: Op, argument: Argument) -> str:
             "Optional": argument.type.optional,
             "KeywordOnly": argument.keyword_only,
             "HasDefault": argument.default is not None,
-            "TakesNumber": takes_numbers(op, argument),
+            "TakesNumber": takes_numbers(op, argument) and op.entry.pointwise.get("numbers"),
         },
     )
     kind = argument.type

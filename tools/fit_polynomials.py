@@ -8,7 +8,6 @@ from collections.abc import Callable
 import numpy as np
 
 Function = Callable[[float], float]
-TAIL_SCALE = 0.3125  # the normal tail is fitted in t = 1 / (1 + TAIL_SCALE * a)
 
 
 def fit(target: Function, weight: Function, low: float, high: float, terms: int) -> list[float]:
@@ -38,9 +37,9 @@ def exp_rest(r: float) -> float:
     return (math.expm1(r) - r) / r**2
 
 
-def normal_tail(t: float) -> float:
-    a = (1 / t - 1) / TAIL_SCALE
-    return math.erfc(a / math.sqrt(2)) / 2 * math.exp(a * a / 2) / t
+def tails(a: float) -> float:
+    """The chance that a standard normal value is further than `a` from zero."""
+    return math.erfc(a / math.sqrt(2))
 
 
 def odd_rest(function: Function) -> Function:
@@ -57,7 +56,9 @@ FITS: dict[str, tuple[Function, Function, float, float, int]] = {
     "cos": (lambda s: (math.cos(math.sqrt(s)) - 1 + s / 2) / s**2, lambda s: s * s, 1e-3, 0.63, 3),
     "erf near zero": (lambda s: math.erf(math.sqrt(s)) / math.sqrt(s) - 1, lambda s: 1, 0, 1, 7),
     "erf far": (lambda a: -math.log(math.erfc(a)) / a - 1, lambda a: a * math.erfc(a), 1, 4, 7),
-    "normal tail": (normal_tail, lambda t: 1 / normal_tail(t), 0.18, 1, 9),
+    "exp2": (lambda f: (2**f - 1) / f, lambda f: abs(f) / 2**f, -0.5, 0.5001, 5),
+    # The last coefficient must come out negative, so that the tail keeps falling beyond the range.
+    "normal tail": (lambda a: math.log2(tails(a)) / a, lambda a: a * tails(a) ** 0.75, 0, 9, 8),
 }
 
 if __name__ == "__main__":

@@ -77,6 +77,7 @@
   partials: {input: sigmoid(input) * (1 + input * (1 - sigmoid(input)))}
 
 - op: softplus(Tensor input, Scalar beta=1, Scalar threshold=20) -> Tensor
+  variants: [out]
   pointwise:
     dtypes: [floating]
     expr: where(input * beta > threshold, input, log1p(exp(input * beta)) / beta)
@@ -84,6 +85,7 @@
   partials: {input: "where(input * beta > threshold, grad, grad * sigmoid(input * beta))"}
 
 - op: log_sigmoid(Tensor input) -> Tensor
+  variants: [out]
   pointwise: {dtypes: [floating], expr: "minimum(input, 0) - log1p(exp(-abs(input)))", simd: true}
   partials: {input: sigmoid(-input)}
 
@@ -103,7 +105,7 @@
 
 # The "tanh" form is input * sigmoid(2 sqrt(2 / pi) (input + 0.044715 input^3)).
 - op: gelu(Tensor input, *, str approximate="none") -> Tensor
-  variants: [inplace_op]
+  variants: [inplace_op, out]
   pointwise:
     dtypes: [floating]
     choices: [none, tanh]

@@ -11,6 +11,7 @@
     dtypes: [bool, integer, floating, complex]
     expr: input + other if alpha == 1 else input + alpha * other
     rule: add
+    numbers: true
     simd: true
   partials: {input: 1, other: grad if alpha == 1 else grad * alpha}
 
@@ -26,6 +27,7 @@
     dtypes: [integer, floating, complex]
     expr: input - other if alpha == 1 else input - alpha * other
     rule: subtract
+    numbers: true
     simd: true
   partials: {input: 1, other: -grad if alpha == 1 else grad * -alpha}
 
@@ -53,7 +55,11 @@
     tensor([0.5000, 1.0000])
   variants: [function, method, inplace, out]
   aliases: [multiply]
-  pointwise: {dtypes: [bool, integer, floating, complex], expr: input * other, simd: true}
+  pointwise:
+    dtypes: [bool, integer, floating, complex]
+    expr: input * other
+    numbers: true
+    simd: true
   partials: {input: other, other: input}
 
 - op: div.Tensor(Tensor input, Tensor other) -> Tensor
@@ -67,7 +73,12 @@
     tensor([ 3, -4])
   variants: [function, method, inplace, out]
   aliases: [divide, true_divide]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: input / other, simd: true}
+  pointwise:
+    dtypes: [floating, complex]
+    result: to_float
+    expr: input / other
+    numbers: true
+    simd: true
   partials: {input: grad / other, other: -(input / other / other)}
 
 - op: div.Tensor_mode(Tensor input, Tensor other, *, str? rounding_mode) -> Tensor
@@ -81,6 +92,7 @@
       else trunc(input / other) if rounding_mode == "trunc"
       else floor_divide(input, other)
     rule: rounded_division
+    numbers: true
   partials:
     input: grad / other if rounding_mode is None else zeros_like(grad)
     other: -grad * (input / other / other) if rounding_mode is None else zeros_like(grad)
@@ -92,7 +104,7 @@
     >>> tcore.floor_divide(tcore.tensor([7, -7]), 2)
     tensor([ 3, -4])
   variants: [function, method, inplace, out]
-  pointwise: {dtypes: [integer, floating], expr: "floor_divide(input, other)"}
+  pointwise: {dtypes: [integer, floating], expr: "floor_divide(input, other)", numbers: true}
   partials: {input: zeros_like(grad), other: zeros_like(grad)}
 
 - op: remainder.Tensor(Tensor input, Tensor other) -> Tensor

@@ -103,6 +103,9 @@
     >>> tcore.xlogy(tcore.tensor([0.0, 2.0]), tcore.tensor([0.0, 10.0]))
     tensor([0.0000, 4.6052])
   variants: [function, method, inplace, inplace_function, out]
+  also:
+    - xlogy.Scalar_Self(Scalar input, Tensor other) -> Tensor
+    - xlogy.Scalar_Other(Tensor input, Scalar other) -> Tensor
   pointwise: {dtypes: [floating, complex], result: to_float, expr: "xlogy(input, other)"}
   partials:
     input: where(logical_and(input == 0, other == 0), 0, xlogy(grad, other))

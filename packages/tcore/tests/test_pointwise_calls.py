@@ -141,6 +141,7 @@ def test_out_is_resized_with_a_warning_if_it_had_elements():
         (lambda x: x.div(x, rounding_mode="up"), RuntimeError, "up.*trunc, floor"),
         (lambda x: x.div(1j, rounding_mode="floor"), NotImplementedError, "complex64"),
         (lambda x: ops.gelu(x, approximate="exact"), RuntimeError, "tanh"),
+        (lambda x: tcore.maximum(x, 0), TypeError, "other"),
         (lambda x: x.clamp(), RuntimeError, "at least one"),
         (lambda x: x.byte().clamp(0, 300), RuntimeError, "overflow"),
         (lambda x: ops.hardtanh(x.byte()), RuntimeError, "negative"),

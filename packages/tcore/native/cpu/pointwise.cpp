@@ -26,9 +26,10 @@ void store_number(const TcValue& number, char* element, Dtype dtype) {
 // A call with its numbers converted. Rows are the result's first, then the operands'.
 class Loop {
  public:
-  Loop(const PointwisePlan& plan, PointwiseKernel kernel)
-      : kernel_(kernel),
-        options_{plan.absent, plan.choice},
+  Loop(const PointwisePlan& plan, const PointwiseWork& work)
+      : kernel_(work.kernel),
+        vectorised_(work.vectorised),
+        options_{plan.absent, int16_t(plan.choice), 0},
         compute_(plan.compute),
         size_(itemsize(plan.compute)),
         count_(plan.op.operand_count) {
@@ -94,7 +95,8 @@ class Loop {
   bool is_direct(const Row& row) const { return row.dtype == compute_ && row.step == size_; }
 
   const void* load(Row row, int64_t length, Buffers& buffers, int slot) const {
-    if (is_direct(row) || (length == 1 && row.dtype == compute_)) return row.data;
+    if (vectorised_ && row.step == 0) length = 1;
+    if (row.dtype == compute_ && (row.step == size_ || length == 1)) return row.data;
     char* const buffer = buffers.data[slot];
     if (row.step == 0) {
       if (buffers.filled[slot] >= length && buffers.repeated[slot] == row.data) return buffer;
@@ -107,21 +109,28 @@ class Loop {
 
   void run_row(Row* rows, int64_t count, Buffers& buffers) const {
     const bool writes_directly = is_direct(rows[0]);
-    bool direct = writes_directly;
-    for (int i = 1; i <= count_; ++i) direct &= is_direct(rows[i]);
-    const int64_t block = direct ? count : kBufferBytes >> __builtin_ctzll(size_);
-    for (int64_t length; count > 0; count -= length) {
-      length = count < block ? count : block;
+    bool whole = writes_directly;
+    PointwiseOptions options = options_;
+    for (int i = 0; i < count_; ++i) {
+      const bool repeated = vectorised_ && rows[i + 1].step == 0;
+      options.repeated |= repeated << i;
+      whole &= repeated || is_direct(rows[i + 1]);
+    }
+    const int64_t block = whole ? count : kBufferBytes >> __builtin_ctzll(size_);
+    while (true) {
+      const int64_t length = count < block ? count : block;
       const void* inputs[kMostOperands];
       for (int i = 0; i < count_; ++i) inputs[i] = load(rows[i + 1], length, buffers, i + 1);
       char* const out = writes_directly ? rows[0].data : buffers.data[0];
-      kernel_(out, inputs, length, parameters_, options_);
+      kernel_(out, inputs, length, parameters_, options);
       if (!writes_directly) cast_row(rows[0], {out, size_, compute_}, length);
+      if ((count -= length) == 0) return;
       for (int i = 0; i <= count_; ++i) rows[i].data += length * rows[i].step;
     }
   }
 
   PointwiseKernel kernel_;
+  bool vectorised_;
   PointwiseOptions options_;
   Dtype compute_;
   int64_t size_;
@@ -182,29 +191,29 @@ class Staging {
   Tensor copies_[kMostOperands];
 };
 
-void run_flat(const PointwisePlan& plan, PointwiseKernel kernel, int64_t grain) {
-  const Loop loop(plan, kernel);
-  parallel_for(plan.result().numel(), grain,
+void run_flat(const PointwisePlan& plan, const PointwiseWork& work) {
+  const Loop loop(plan, work);
+  parallel_for(plan.result().numel(), work.grain,
                [&](int64_t begin, int64_t end) { loop.run(begin, end); });
 }
 
-[[gnu::noinline]] void run_staged(PointwisePlan& plan, PointwiseKernel kernel, int64_t grain) {
+[[gnu::noinline]] void run_staged(PointwisePlan& plan, const PointwiseWork& work) {
   Staging staging(plan);
   staging.protect();
-  if (plan.flat) return run_flat(plan, kernel, grain);
+  if (plan.flat) return run_flat(plan, work);
   Walk walk = plan.walk();
   if (staging.lay_out_as_result(walk)) walk = plan.walk();
-  const Loop loop(plan, kernel);
-  parallel_for(walk.count(), grain,
+  const Loop loop(plan, work);
+  parallel_for(walk.count(), work.grain,
                [&](int64_t begin, int64_t end) { loop.run(walk, begin, end); });
 }
 
 }  // namespace
 
-void pointwise(PointwisePlan& plan, PointwiseKernel kernel, int64_t grain) {
+void pointwise(PointwisePlan& plan, const PointwiseWork& work) {
   if (plan.result().numel() == 0) return;
-  if (plan.flat && !plan.aliased && !is_half(plan.common)) return run_flat(plan, kernel, grain);
-  run_staged(plan, kernel, grain);
+  if (plan.flat && !plan.aliased && !is_half(plan.common)) return run_flat(plan, work);
+  run_staged(plan, work);
 }
 
 }  // namespace tc::cpu

@@ -8,17 +8,23 @@
 
 namespace tc::cpu {
 
-// The arguments of a kernel that are not numbers.
+// What a kernel is told besides numbers.
 struct PointwiseOptions {
-  uint32_t absent;  // a bit for each that is None, by position
-  int choice;
+  uint32_t absent;  // a bit for each argument that is None, by position
+  int16_t choice;
+  uint16_t repeated;  // a bit for each input that is a single element; vectorised kernels only
 };
 
 // `parameters` is an array of the compute dtype. `out` may equal an input, but not overlap one.
 using PointwiseKernel = void (*)(void* out, const void* const* inputs, int64_t count,
                                  const void* parameters, PointwiseOptions options);
 
-// `grain` is the number of elements that is worth a thread's while.
-void pointwise(PointwisePlan& plan, PointwiseKernel kernel, int64_t grain);
+struct PointwiseWork {
+  PointwiseKernel kernel;
+  bool vectorised;
+  int64_t grain;  // the number of elements that is worth a thread's while
+};
+
+void pointwise(PointwisePlan& plan, const PointwiseWork& work);
 
 }  // namespace tc::cpu

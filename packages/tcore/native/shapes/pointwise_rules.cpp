@@ -111,6 +111,8 @@ Dtype masked_fill(const TcValue* arguments, Dtype common) {
   const TcValue& value = arguments[2];
   TC_CHECK(value.tag != TC_TENSOR || value.tensor->rank == 0,
            "the value must have no dimensions, but it has ", value.tensor->rank);
+  TC_CHECK(is_complex(common) || !is_complex(dtype_of(value)), "a complex value cannot fill a ",
+           common, " tensor");
   check_number_fits(value, common);
   return common;
 }

@@ -27,7 +27,7 @@ template <class To, class From>
 #endif
   for (; i < count; ++i) {
     if constexpr (std::is_same_v<From, bool>) {
-      to[i] = tc::convert<To>(static_cast<uint8_t>(from[i] < 1 ? from[i] : 1));
+      to[i] = tc::convert<To>((from[i] + 255) >> 8);  // `!= 0` would not vectorise
     } else if constexpr (std::is_same_v<To, BFloat16>) {
       to[i].bits = tc::convert<To>(from[i]).bits;  // a whole struct would not vectorise
     } else if constexpr (std::is_same_v<From, BFloat16>) {

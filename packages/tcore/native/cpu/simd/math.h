@@ -65,6 +65,15 @@ TC_INLINE Floats exp_near_zero(Floats r) {
                     0.0013819601f);
 }
 
+// 2^x for x <= 0 or NaN, in the fewest steps. At -127 the power of two is zero.
+TC_INLINE Floats exp2_nonpositive(Floats x) {
+  constexpr float kBiased = kRounder + 127;
+  const Floats bounded = max(broadcast(-127.0f), x), sum = bounded + kBiased;
+  return polynomial(bounded - (sum - kBiased), 1.0f, 0.693147f, 0.24022247f, 0.05550711f,
+                    0.009671298f, 0.0013269654f) *
+         (Floats)((Words)sum << 23);
+}
+
 // x = 2^exponent * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
 struct Logarithm {
   Floats exponent;
@@ -191,20 +200,18 @@ TC_INLINE Vec<float> cos(Vec<float> x) {
   return with_large_angles(__builtin_cosf, x, shifted_sine(abs(x), 1));
 }
 
-// The standard normal density. Here and in normal_cdf, the rounding of x * x costs up to x * x / 2
-// more units in the last place, and subnormal results are zero.
+// The standard normal density and distribution, made for speed: the absolute error of each is
+// about 1e-7. The lower tail is computed directly, where (1 + erf) / 2 would cancel, and keeps four
+// digits down to -4.
 TC_INLINE Vec<float> normal_pdf(Vec<float> x) {
-  return exp_nonpositive(x * x * -0.5f) * 0.398942280f;
+  return math_steps::exp2_nonpositive(x * x * -0.721347520f) * 0.398942280f;
 }
 
-// Keeps its relative accuracy in the lower tail, where (1 + erf) / 2 would cancel.
 TC_INLINE Vec<float> normal_cdf(Vec<float> x) {
-  const Vec<float> t = 1.0f / fma(abs(x), broadcast(0.3125f), broadcast(1.0f));
-  const Vec<float> ratio =
-      t * polynomial(t, 0.12463355f, 0.12544583f, 0.105443574f, 0.12325529f, -0.049316954f,
-                     0.20901838f, -0.19884728f, 0.06715773f, -0.0067900736f);
-  const Vec<float> tail = exp_nonpositive(x * x * -0.5f) * ratio;
-  return x < 0.0f ? tail : x == 0.0f ? broadcast(0.5f) : 1.0f - tail;
+  const Vec<float> tail = math_steps::exp2_nonpositive(
+      polynomial(abs(x), -1.0f, -1.1511072f, -0.45918605f, -0.05257598f, 0.0071939873f,
+                 -0.00024668121f, -0.00013735647f, 2.8509436e-05f, -1.8868078e-06f));
+  return x < 0.0f ? tail : 1.0f - tail;
 }
 
 TC_INLINE Vec<double> exp(Vec<double> x) { return each_lane(__builtin_exp, x); }

@@ -89,7 +89,15 @@ void kernel(void* target, const void* const* inputs, int64_t count, const void* 
   constexpr int kOperands = Functor::kOperands, kParameters = Functor::kParameters;
   T* const out = static_cast<T*>(target);
   const T* from[kOperands];
-  for (int k = 0; k < kOperands; ++k) from[k] = static_cast<const T*>(inputs[k]);
+  // A repeated input is read from a vector of copies, with its index masked to zero.
+  T copies[kOperands][kLanes<T>];
+  int64_t moves[kOperands];
+#pragma GCC unroll 8
+  for (int k = 0; k < kOperands; ++k) {
+    store(copies[k], broadcast(*static_cast<const T*>(inputs[k])));
+    moves[k] = options.repeated >> k & 1 ? 0 : -1;
+    from[k] = moves[k] ? static_cast<const T*>(inputs[k]) : copies[k];
+  }
   Vec<T> p[kParameters + 1] = {};
   for (int k = 0; k < kParameters; ++k) p[k] = broadcast(static_cast<const T*>(parameters)[k]);
   for (int64_t i = 0; i < count; i += kLanes<T>) {
@@ -97,8 +105,8 @@ void kernel(void* target, const void* const* inputs, int64_t count, const void* 
     Vec<T> x[kOperands];
 #pragma GCC unroll 8
     for (int k = 0; k < kOperands; ++k) {
-      x[k] =
-          __builtin_expect(whole, true) ? load(from[k] + i) : load_partial(from[k] + i, count - i);
+      const T* const next = from[k] + (i & moves[k]);
+      x[k] = __builtin_expect(whole, true) ? load(next) : load_partial(next, count - i);
     }
     const Vec<T> value = Functor::apply(x, p, options);
     if (!whole) [[unlikely]] {
