@@ -17,6 +17,8 @@ _GLOBALS |= {"isinstance", "list", "range", "reversed", "sorted", "sum", "tuple"
 def _body(entry: Entry) -> dict[str, object]:
     parameters = [python_name(argument.name) for argument in entry.op.arguments]
     body: dict[str, object] = {"symbol": entry.op.symbol, "widen": entry.widen}
+    if entry.python:
+        return body | {"python": (entry.python["shape"], entry.python["kernel"])}
     named = re.fullmatch(r"(\w+)\.(\w+)", entry.composite)
     if named and named[1] not in parameters:
         return body | {"module": named[1], "function": named[2]}
@@ -35,7 +37,7 @@ def _body(entry: Entry) -> dict[str, object]:
 def render(schema: Schema) -> dict[str, str]:
     bodies = []
     for entry in schema.entries:
-        if entry.composite:
+        if entry.composite or entry.python:
             with entry.blamed():
                 bodies.append(_body(entry))
     return {"python/_composite_table.py": fill("composite_table.py.j2", bodies=bodies)}

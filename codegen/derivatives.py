@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import json
 import math
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,7 +15,6 @@ from codegen.formulas import (
     TENSOR,
     Capture,
     Compiler,
-    MissingOpError,
     Step,
     overloads_by_name,
 )
@@ -84,17 +82,13 @@ class _Derivative:
         partials = list(self._each(self.entry.partials))
         products = list(self._each(self.entry.vjp))
         for key, targets in partials + products:
-            try:
-                if (key, targets) in partials and not any(f.targets == targets for f in self.real):
-                    self._add_partial(key, targets, any(targets[0] in t for _, t in products))
-                else:
-                    formula = Formula(targets, self._vjp(key, targets))
-                    self.complex.append(formula)
-                    if not any(others[0] in targets for _, others in partials):
-                        self.real.append(formula)
-            except MissingOpError:
-                if os.environ.get("CODEGEN_PARTIAL") != "1":
-                    raise
+            if (key, targets) in partials and not any(f.targets == targets for f in self.real):
+                self._add_partial(key, targets, any(targets[0] in t for _, t in products))
+            else:
+                formula = Formula(targets, self._vjp(key, targets))
+                self.complex.append(formula)
+                if not any(others[0] in targets for _, others in partials):
+                    self.real.append(formula)
 
     def _each(self, formulas: dict[str, object]) -> Iterator[tuple[str, tuple[int, ...]]]:
         for key, text in formulas.items():
@@ -237,9 +231,11 @@ def render(schema: Schema) -> dict[str, str]:
     overloads, tables = overloads_by_name(schema), _Tables()
     numbered: Counter[str] = Counter()
     for entry in schema.entries:
-        if (entry.vjp or entry.partials) and (entry.composite or entry.compose):
+        if (entry.vjp or entry.partials) and (entry.decomposes or entry.compose):
             with entry.blamed():
-                raise SchemaError("a composite gets its gradient from its body, not from a formula")
+                raise SchemaError(
+                    "this op gets its gradient from its composite, not from a formula"
+                )
         forms: dict[Op, list[Op]] = {}
         for op in entry.ops:
             if op.variant != "out" and _needs_rule(entry, op):

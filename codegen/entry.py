@@ -31,6 +31,7 @@ class Entry:
     kernel: str = ""
     compose: str = ""
     composite: str = ""
+    python: dict[str, Any] = field(default_factory=dict)
     widen: bool = False
     factory: bool = False
     needs_data: bool = False
@@ -41,9 +42,23 @@ class Entry:
     samples: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def has_runner(self) -> bool:
-        """Whether it runs natively, below the dispatcher."""
+    def is_native(self) -> bool:
         return bool(self.pointwise or self.reduce or self.view or self.shape or self.kernel)
+
+    @property
+    def runs_in_python(self) -> bool:
+        """Whether it is a primitive, to autograd and to modes, whose work is done in Python."""
+        return bool(self.python or (self.composite and self.vjp and not self.is_native))
+
+    @property
+    def has_runner(self) -> bool:
+        """Whether it runs below the layers of the dispatcher."""
+        return self.is_native or self.runs_in_python
+
+    @property
+    def decomposes(self) -> bool:
+        """Whether autograd sees the ops of its composite instead of the op itself."""
+        return bool(self.composite) and not self.runs_in_python
 
     @property
     def has_gradient(self) -> bool:

@@ -46,10 +46,6 @@ _OPERATORS: dict[type, tuple[str, str]] = {
 }
 
 
-class MissingOpError(SchemaError):
-    """A formula calls an op that the schema lacks."""
-
-
 @dataclass(frozen=True)
 class Capture:
     """What a node keeps of one argument or result."""
@@ -185,7 +181,7 @@ class Compiler:
 
     def call(self, name: str, *given: Step, **named: Step) -> Step:
         if name not in self.overloads:
-            raise MissingOpError(f"its derivative calls {name}, which is no op of the schema")
+            raise SchemaError(f"its derivative calls {name}, which is no op of the schema")
         for loose in (False, True):
             for op in self.overloads[name]:
                 bound = _bind(op.signature.arguments, given, named, loose)

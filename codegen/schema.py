@@ -69,8 +69,11 @@ def _build(family: str, where: str, keys: Any) -> Entry:
 
 def _problems(entry: Entry) -> Iterator[str]:
     native = [entry.pointwise, entry.reduce, entry.view, entry.kernel or entry.shape, entry.compose]
+    native.append(entry.python)
     if sum(map(bool, native)) > 1 or not (any(native) or entry.composite):
-        yield "it needs one of pointwise, reduce, view, kernel, shape, compose or composite"
+        yield "it needs one of pointwise, reduce, view, kernel, shape, python, compose or composite"
+    if entry.python and (set(entry.python) != {"shape", "kernel"} or entry.composite):
+        yield "`python` names a `shape` and a `kernel`, and goes without `composite`"
     for variant in set(entry.variants) - set(VARIANTS):
         yield f"unknown variant {variant!r}; the variants are {', '.join(VARIANTS)}"
     if (

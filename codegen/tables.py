@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 
-from codegen.entry import Op
+from codegen.entry import Entry, Op
 from codegen.schema import Schema
 from codegen.signature import DTYPES, MEMORY_FORMATS, Argument, Type
 from codegen.templating import fill
@@ -63,6 +63,10 @@ def _argument(op: Op, argument: Argument) -> str:
     return f'{{"{argument.name}", {_type(kind)}, {flags}, {kind.length}, {_default(argument)}}}'
 
 
+def _runner(entry: Entry, present: object) -> str:
+    return f"run::{entry.op.symbol}" if present else "nullptr"
+
+
 def _row(op: Op, positions: dict[Op, int]) -> dict[str, object]:
     entry, signature = op.entry, op.signature
     flags = {
@@ -87,9 +91,9 @@ def _row(op: Op, positions: dict[Op, int]) -> dict[str, object]:
         "flags": _flags("Op", flags),
         "variant": _VARIANTS[op.variant],
         "plain": positions[op.plain or op],
-        "run": f"run::{entry.op.symbol}" if entry.has_runner else "nullptr",
-        "compose": f"run::{entry.op.symbol}" if entry.compose else "nullptr",
-        "body": f'"{entry.op.symbol}"' if entry.composite else "nullptr",
+        "run": "run::in_python" if entry.runs_in_python else _runner(entry, entry.is_native),
+        "compose": _runner(entry, entry.compose),
+        "body": f'"{entry.op.symbol}"' if entry.composite or entry.python else "nullptr",
     }
 
 
@@ -100,7 +104,7 @@ def render(schema: Schema) -> dict[str, str]:
         files[f"generated/{family}_table.cpp"] = fill(
             "table.cpp.j2",
             family=family,
-            runners=[entry.op.symbol for entry in entries if entry.has_runner or entry.compose],
+            runners=[entry.op.symbol for entry in entries if entry.is_native or entry.compose],
             rows=[_row(op, positions) for op in positions],
         )
     return files

@@ -18,9 +18,7 @@ SCHEMA = """\
 
 
 @pytest.fixture
-def render(tmp_path, monkeypatch):
-    monkeypatch.delenv("CODEGEN_PARTIAL", raising=False)
-
+def render(tmp_path):
     def run(formula):
         (tmp_path / "toy.yaml").write_text(SCHEMA.format(formula=formula))
         return derivatives.render(load_schema(tmp_path))["generated/rules.cpp"]
@@ -60,8 +58,8 @@ def test_bad_formula_gives_its_file_line_and_cause(render, formula, cause):
         render(formula)
 
 
-def test_formula_on_a_composite_is_refused(tmp_path):
-    entry = "- op: same(Tensor input) -> Tensor\n  composite: input\n  vjp: {input: grad}\n"
+def test_formula_on_a_native_composite_is_refused(tmp_path):
+    entry = "- op: same(Tensor input) -> Tensor\n  compose: same\n  vjp: {input: grad}\n"
     (tmp_path / "toy.yaml").write_text(entry)
-    with pytest.raises(SchemaError, match=r"toy\.yaml:1: same: a composite"):
+    with pytest.raises(SchemaError, match=r"toy\.yaml:1: same: this op gets"):
         derivatives.render(load_schema(tmp_path))

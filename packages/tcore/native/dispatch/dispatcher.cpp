@@ -7,6 +7,21 @@ namespace tc {
 
 constinit thread_local ThreadState thread_state;
 
+namespace run {
+
+// For Python kernels, and for composites with a derivative of their own.
+void in_python(const Call& call) {
+  {
+    const Scoped unrecorded(thread_state.grad_enabled, false);
+    layers.run_body(*call.op.plain, call.arguments, call.results);
+  }
+  // A result must be a tensor of its own, not a view of some temporary.
+  for_each_tensor(call.results, (1u << call.op.result_count) - 1,
+                  [](const Tensor& result) { const_cast<Tensor&>(result) = result.alias(); });
+}
+
+}  // namespace run
+
 namespace {
 
 uint32_t flags_of(const Op& op, const TcValue* arguments) {
@@ -105,7 +120,8 @@ void dispatch(const Op& op, const TcValue* arguments, TcValue* results) try {
   const uint32_t flags = flags_of(op, arguments);
   if (flags & TC_REQUIRES_GRAD && thread.grad_enabled && !thread.below_autograd &&
       needs_recording(op, arguments)) {
-    if (op.body || op.compose) return run_composite(op, arguments, results);
+    const bool decomposes = op.compose || (op.body && op.run != run::in_python);
+    if (decomposes) return run_composite(op, arguments, results);
     if (!layers.record) layers.load_autograd();
     return layers.record(op, arguments, results);
   }
