@@ -234,7 +234,7 @@ def render(schema: Schema) -> dict[str, str]:
         if (entry.vjp or entry.partials) and (entry.decomposes or entry.compose):
             with entry.blamed():
                 raise SchemaError(
-                    "this op gets its gradient from its composite, not from a formula"
+                    "this op gets its gradient from its composite, not a formula"
                 )
         forms: dict[Op, list[Op]] = {}
         for op in entry.ops:

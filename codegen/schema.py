@@ -62,7 +62,8 @@ def _build(family: str, where: str, keys: Any) -> Entry:
             if not isinstance(value, _KEY_TYPES[key]):
                 raise SchemaError(f"`{key}` must be a {_KEY_TYPES[key].__name__}, not {value!r}")
         also = [parse_signature(text) for text in keys.get("also", [])]
-        return Entry(family, where, **keys | {"op": parse_signature(keys["op"]), "also": also})
+        keys |= {"op": parse_signature(keys["op"]), "also": also}
+        return Entry(family, where, **keys)
     except SchemaError as error:
         raise SchemaError(f"{where}: {error}") from None
 

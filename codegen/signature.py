@@ -1,4 +1,4 @@
-"""Parse signatures such as `add.Tensor(Tensor input, Tensor other, *, Scalar alpha=1) -> Tensor`."""
+"""Parse signatures such as `tril(Tensor input, int diagonal=0) -> Tensor`."""
 
 from __future__ import annotations
 

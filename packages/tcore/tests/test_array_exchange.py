@@ -9,10 +9,10 @@ import pytest
 
 import tcore
 
-NAMES = "bool uint8 int8 int16 int32 int64 float16 float32 float64 complex64 complex128".split()
+NAMES = "bool uint8 int8 int16 int32 int64 float16 float32 float64 complex64 complex128"
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES.split())
 @pytest.mark.parametrize(
     ("into", "back"), [(tcore.from_numpy, tcore.Tensor.numpy), (tcore.from_dlpack, np.from_dlpack)]
 )

@@ -124,7 +124,7 @@ def leaf_from(item: Any) -> Tensor:
 
 def index_from(item: Any) -> Tensor | int:
     """What indexing reads for an item that is not an int, a slice or a tensor."""
-    if isinstance(item, (list, tuple, range)) or getattr(item, "ndim", 0):
+    if isinstance(item, (list, tuple, range)) or getattr(item, "ndim", 0) > 0:
         result = _read(item, None)[0] if type(item) in _PYTHON_DATA else leaf_from(item)
         is_mask = result.dtype in (tcore.bool, tcore.uint8)
         is_fractional = result.is_floating_point() and result.numel()

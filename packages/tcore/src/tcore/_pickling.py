@@ -28,7 +28,7 @@ def rebuild(
         plain = tcore.empty_strided(shape, strides, dtype=dtype, device="meta")
     else:
         storage = _C.UntypedStorage(len(data))
-        memoryview(storage)[:] = data  # type: ignore[arg-type]
+        memoryview(storage)[:] = data
         filled = _C.tensor_over(storage, dtype, shape, strides, 0)
         plain = filled.clone()  # a storage that has lent its memory out can no longer grow
     return Tensor._make_subclass(cls, plain, requires_grad)
@@ -37,7 +37,7 @@ def rebuild(
 def reduce(tensor: Tensor) -> tuple[Any, ...]:
     with tcore.overrides.DisableTorchFunction():
         dense = tensor.detach().clone()
-    data = None if dense.is_meta else bytes(dense.untyped_storage())  # type: ignore[call-overload]
+    data = None if dense.is_meta else bytes(dense.untyped_storage())
     geometry = tuple(dense.shape), dense.stride()
     arguments = type(tensor), data, tensor.dtype, *geometry, sys.byteorder, tensor.requires_grad
     return rebuild, arguments, tensor.__getstate__()
