@@ -150,22 +150,39 @@ void multiply_buffered(const Gemm<T>& p) {
 // `thin` is decided for the whole product, so that the way it is cut cannot change the method.
 template <class T>
 void multiply_one(const Gemm<T>& p, bool thin) {
-  if (p.k == 0) {
-    Gemm<T> rest = p;
-    rest.alpha = 0;
+  if (thin) return multiply_thin(p);
+  p.c.column_stride == 1 ? multiply_blocks(p) : multiply_buffered(p);
+}
+
+// Whether there is less to multiply than any other method would spend in setting up.
+template <class T>
+bool is_trivial(const Gemm<T>& p) {
+  const bool native = p.a.encoding == Encoding::native && p.b.encoding == Encoding::native;
+  return p.k == 0 || (native && (p.m | p.n | p.k) < 32 && p.m * p.n * p.k <= 32);
+}
+
+// The batches [begin, end), element by element.
+template <class T>
+void multiply_trivially(Gemm<T> p, int64_t begin, int64_t end) {
+  if (p.k == 0) p.alpha = 0;  // An empty sum is zero even if alpha is infinite.
+  p.c.data += begin * p.c.batch_stride;
+  for (int64_t batch = begin; batch < end; ++batch, p.c.data += p.c.batch_stride) {
     for (int64_t i = 0; i < p.m; ++i) {
-      for (int64_t j = 0; j < p.n; ++j) finish_element(rest, i, j, T{0});
+      const T* a = static_cast<const T*>(p.a.data) + batch * p.a.batch_stride + i * p.a.row_stride;
+      const T* b = static_cast<const T*>(p.b.data) + batch * p.b.batch_stride;
+      for (int64_t j = 0; j < p.n; ++j, b += p.b.column_stride) {
+        T sum = 0;
+        for (int64_t k = 0; k < p.k; ++k) sum += a[k * p.a.column_stride] * b[k * p.b.row_stride];
+        finish_element(p, i, j, sum);
+      }
     }
-  } else if (thin) {
-    multiply_thin(p);
-  } else {
-    p.c.column_stride == 1 ? multiply_blocks(p) : multiply_buffered(p);
   }
 }
 
 template <class T>
 void multiply_serially(const Gemm<T>& product) {
   if (product.m == 0 || product.n == 0) return;
+  if (is_trivial(product)) return multiply_trivially(product, 0, product.batches);
   const Gemm<T> p = oriented(product);
   if (p.batches == 1) return multiply_one(p, is_thin(p));
   for (int64_t batch = 0; batch < p.batches; ++batch) {
@@ -203,6 +220,11 @@ void multiply_in_parallel(const Gemm<T>& product) {
   const double work = double(larger(product.m, 4)) * larger(product.n, 4) * larger(product.k, 4);
   if (work * product.batches < 2 * kTaskWork || product.m == 0 || product.n == 0) {
     return multiply_serially(product);
+  }
+  if (is_trivial(product)) {
+    return parallel_for(product.batches, 256, [&](int64_t begin, int64_t end) {
+      multiply_trivially(product, begin, end);
+    });
   }
   if (product.batches == 1 && product.m * product.n <= (16 << 10) &&
       product.k >= larger(2048, 16 * larger(product.m, product.n))) {

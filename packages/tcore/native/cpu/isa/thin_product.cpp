@@ -47,30 +47,39 @@ void dot_products(const Gemm<T>& product, const T* a, const Stored* b) {
   }
 }
 
-// One row of c as a weighted sum of the rows of b, eight at a time.
+// Each row of c as a weighted sum of the rows of b, eight at a time.
 template <class T, class Stored>
 void weighted_rows(const Gemm<T>& product, const T* a, const Stored* b) {
-  constexpr int L = kLanes<T>, kRows = 8, kColumns = 2048;
+  constexpr int L = kLanes<T>, kGroup = 8, kColumns = 8192 / sizeof(T);
   const int64_t stride = product.b.row_stride;
-  Vec<T> sums[kColumns / L];
+  Vec<T> sums[3][kColumns / L];
   for (int64_t first = 0; first < product.n; first += kColumns) {
     const int64_t count = smaller(product.n - first, kColumns);
-    for (int64_t j = 0; j < count; j += L) sums[j / L] = Vec<T>{};
-    for (int64_t p = 0; p < product.k; p += kRows) {
-      const Stored* rows = b + p * stride + first;
-      const int64_t height = smaller(product.k - p, kRows);
-      const auto add = [&](int64_t j, int64_t depth, int64_t lanes) __attribute__((always_inline)) {
-        Vec<T> sum{};
-        for (int i = 0; i < depth; ++i) {
-          sum = fma(broadcast(a[p + i]), gather_as<T>(rows + i * stride + j, 1, lanes), sum);
-        }
-        sums[j / L] += sum;
-      };
-      int64_t j = 0;
-      for (; height == kRows && j + L <= count; j += L) add(j, kRows, L);
-      for (; j < count; j += L) add(j, height, smaller(count - j, L));
+    for (int64_t row = 0; row < product.m; ++row) {
+      for (int64_t j = 0; j < count; j += L) sums[row][j / L] = Vec<T>{};
     }
-    for (int64_t j = 0; j < count; ++j) finish_element(product, 0, first + j, sums[j / L][j % L]);
+    for (int64_t p = 0; p < product.k; p += kGroup) {
+      const Stored* group = b + p * stride + first;
+      const int64_t height = smaller(product.k - p, kGroup);
+      for (int64_t row = 0; row < product.m; ++row) {
+        const T* weights = a + row * kStretch + p;
+        const auto add = [&](int64_t j, int64_t depth,
+                             int64_t lanes) __attribute__((always_inline)) {
+          Vec<T> sum{};
+          for (int i = 0; i < depth; ++i) {
+            sum = fma(broadcast(weights[i]), gather_as<T>(group + i * stride + j, 1, lanes), sum);
+          }
+          sums[row][j / L] += sum;
+        };
+        int64_t j = 0;
+        for (; height == kGroup && j + L <= count; j += L) add(j, kGroup, L);
+        for (; j < count; j += L) add(j, height, smaller(count - j, L));
+      }
+    }
+    for (int64_t row = 0; row < product.m; ++row) {
+      for (int64_t j = 0; j < count; ++j)
+        finish_element(product, row, first + j, sums[row][j / L][j % L]);
+    }
   }
 }
 

@@ -5,11 +5,10 @@
 
 namespace tc::cpu::TC_ISA {
 
-// Up to three rows against contiguous columns of b, or one row against contiguous rows.
+// Up to three rows, against a b whose rows or columns are contiguous.
 template <class T>
 bool is_thin(const Gemm<T>& product) {
-  return product.b.row_stride == 1 ? product.m <= 3
-                                   : product.m == 1 && product.b.column_stride == 1;
+  return product.m <= 3 && (product.b.row_stride == 1 || product.b.column_stride == 1);
 }
 
 // One product for which is_thin holds, on this thread. It streams through b once.
