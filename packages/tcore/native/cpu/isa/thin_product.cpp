@@ -85,8 +85,11 @@ void weighted_rows(const Gemm<T>& product, const T* a, const Stored* b) {
 
 template <class T>
 void multiply_stretch(const Gemm<T>& product) {
-  alignas(kVectorBytes) T a[3 * kStretch];
-  pack_rows(product.a, product.m, product.k, a, kStretch);
+  alignas(kVectorBytes) T packed[3 * kStretch];
+  const bool ready = product.m == 1 && product.a.encoding == Encoding::native &&
+                     product.a.column_stride == 1 && product.k % kLanes<T> == 0;
+  if (!ready) pack_rows(product.a, product.m, product.k, packed, kStretch);
+  const T* a = ready ? static_cast<const T*>(product.a.data) : packed;
   with_stored_type<T>(product.b, [&](const auto* b) {
     if (product.b.row_stride != 1) return weighted_rows(product, a, b);
     if (product.m == 1) return dot_products<1>(product, a, b);
