@@ -35,9 +35,10 @@ endif()
 add_library(portable OBJECT ${sources})
 target_link_libraries(portable PRIVATE settings)
 target_compile_options(portable PRIVATE -O2)
-# Plain pointwise loops, such as those on integers, rely on the compiler to vectorise them.
+# Plain loops, such as pointwise ones on integers, rely on the compiler to vectorise them.
 file(GLOB pointwise_sources "${GENERATED}/generated/*_pointwise.cpp")
-set_source_files_properties(${pointwise_sources} PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(${pointwise_sources} native/cpu/rows.cpp native/cpu/places.cpp
+                            PROPERTIES COMPILE_OPTIONS -O3)
 
 nanobind_add_module(_C NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${python_sources})
 target_compile_options(_C PRIVATE -O2)

@@ -12,7 +12,17 @@ ELEMENTS = tcore.tensor([[3, 3], [0, 1]])
 DISTINCT = tcore.tensor([[3, 1], [0, 1]])
 MASK = tcore.arange(12).view(3, 4) % 5 < 2
 
+
+def write_through_a_transposed_part(x):
+    y = x * x
+    earlier = y[1]
+    y[:, :3].t_().unsqueeze_(0)[0, 2].mul_(x[:, 0])
+    return y.t_() * earlier[:, None]
+
+
 FUNCTIONS = {
+    "shape changed in place": lambda x: x.clone().unsqueeze_(1).transpose_(0, 2).squeeze_(),
+    "shape of a view changed in place": write_through_a_transposed_part,
     "view": lambda x: x.view(2, 6).t(),
     "reshape that copies": lambda x: x.t().reshape(-1),
     "squeeze": lambda x: x.unsqueeze(1).unsqueeze(0).squeeze(2).squeeze(),
@@ -65,3 +75,10 @@ def test_derivatives_match_finite_differences(name):
     x = tcore.linspace(-1, 2, 12, dtype=tcore.float64).view(3, 4).clone().requires_grad_()
     assert tautograd.gradcheck(FUNCTIONS[name], (x,))
     assert tautograd.gradgradcheck(FUNCTIONS[name], (x,))
+
+
+def test_resizing_is_refused_when_a_gradient_is_needed():
+    y = tcore.ones(2, 2, requires_grad=True) * 2
+    with pytest.raises(RuntimeError, match="resize_"):
+        y.resize_(4)
+    assert y.shape == (2, 2)

@@ -117,12 +117,13 @@ def test_cat_and_stack_agree_with_numpy_in_any_layout(dim, side):
 
 
 @pytest.mark.parametrize("dim", range(4))
-def test_cat_keeps_channels_last(dim):
+def test_joins_of_channels_last_tensors_are_right_and_cat_keeps_the_format(dim):
     a = numbered(2, 9, 4, 5)
     x = tcore.from_numpy(a).contiguous(memory_format=tcore.channels_last)
     result = tcore.cat([x, x], dim)
     assert result.is_contiguous(memory_format=tcore.channels_last)
     assert_array_equal(result.numpy(), np.concatenate([a, a], dim))
+    assert_array_equal(tcore.stack([x, -x], dim).numpy(), np.stack([a, -a], dim))
 
 
 def test_cat_passes_over_empty_vectors_but_counts_their_dtype():

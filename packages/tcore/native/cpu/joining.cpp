@@ -2,6 +2,7 @@
 
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
+#include "generated/reshaping.h"
 #include "shapes/joining.h"
 #include "shapes/slicing.h"
 #include "tensor/geometry.h"
@@ -81,7 +82,11 @@ void cat(TensorSpan tensors, int64_t dim, const Tensor& result) {
 }
 
 void stack(TensorSpan tensors, int64_t dim, const Tensor& result) {
-  cat(layers_of_stack(tensors, dim), dim, result);
+  dim = wrap_dim(dim, result.rank());
+  if (dim == tensors[0].rank()) return cat(with_last_dim(tensors), dim, result);
+  Dims shape(tensors[0].shape());
+  shape[dim] *= tensors.size();
+  cat(tensors, dim, shapes::view(result, shape));
 }
 
 }  // namespace tc::cpu

@@ -7,16 +7,11 @@
 
 namespace tc {
 
-std::vector<Tensor> layers_of_stack(TensorSpan tensors, int64_t dim) {
-  TC_CHECK(!tensors.empty(), "expected at least one tensor, but the list is empty");
-  std::vector<Tensor> layers;
-  layers.reserve(tensors.size());
-  for (int64_t i = 0; i < tensors.size(); ++i) {
-    TC_CHECK(tensors[i].shape() == tensors[0].shape(), "the shapes must be equal, but tensor 0 is ",
-             tensors[0].shape(), " and tensor ", i, " is ", tensors[i].shape());
-    layers.push_back(shapes::unsqueeze(tensors[i], dim));
-  }
-  return layers;
+std::vector<Tensor> with_last_dim(TensorSpan tensors) {
+  std::vector<Tensor> views;
+  views.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) views.push_back(shapes::unsqueeze(tensor, -1));
+  return views;
 }
 
 }  // namespace tc
@@ -59,7 +54,19 @@ Tensor cat(TensorSpan tensors, int64_t dim) {
                                             : empty(shape, dtype, device, format);
 }
 
-Tensor stack(TensorSpan tensors, int64_t dim) { return cat(layers_of_stack(tensors, dim), dim); }
+Tensor stack(TensorSpan tensors, int64_t dim) {
+  TC_CHECK(!tensors.empty(), "expected at least one tensor, but the list is empty");
+  for (int64_t i = 1; i < tensors.size(); ++i) {
+    TC_CHECK(tensors[i].shape() == tensors[0].shape(), "the shapes must be equal, but tensor 0 is ",
+             tensors[0].shape(), " and tensor ", i, " is ", tensors[i].shape());
+  }
+  dim = wrap_dim(dim, tensors[0].rank() + 1);
+  if (dim == tensors[0].rank()) return cat(with_last_dim(tensors), dim);
+  // Before an existing dimension, a stack is a cat with that dimension split in two.
+  Dims shape(tensors[0].shape());
+  shape.insert(dim, tensors.size());
+  return view(cat(tensors, dim), shape);
+}
 
 std::vector<Tensor> cat_backward(const Tensor& grad, IntSpan sizes, IntSpan ranks, int64_t dim) {
   TC_CHECK(sizes.size() == ranks.size(), "the sizes ", sizes, " and the ranks ", ranks,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
 import tcore
 from tcore._tensor import Tensor
@@ -29,5 +30,5 @@ def meshgrid(
             [1, 1, 1]])
     """
     listed = len(tensors) == 1 and isinstance(tensors[0], list | tuple)
-    order = "ij" if indexing is None else indexing
-    return tuple(tcore.ops.meshgrid(tensors[0] if listed else tensors, indexing=order))
+    vectors = cast("Sequence[Tensor]", tensors[0] if listed else tensors)
+    return tuple(tcore.ops.meshgrid(vectors, indexing="ij" if indexing is None else indexing))
