@@ -36,7 +36,7 @@
     >>> tcore.batch_norm(x, None, None, None, None, True, 0.1, 0.0, False).tolist()
     [[-1.0], [1.0]]
   variants: [function]
-  composite: ops.native_batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps)[0]
+  composite: input.clone() if input.shape == (0,) else ops.native_batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps)[0]
 
 # The running statistics are written but not marked so: a layer that runs twice before one backward
 # pass would otherwise fail the version check on them.

@@ -41,7 +41,7 @@ MASKS = {
 @pytest.mark.parametrize("kind", MASKS)
 @pytest.mark.parametrize(
     ("queries", "keys", "width", "value_width"),
-    [(5, 7, 3, 9), (2, 600, 16, 16), (150, 140, 64, 64), (100, 270, 20, 8)],
+    [(5, 7, 3, 9), (2, 600, 16, 16), (150, 140, 64, 64), (100, 530, 20, 8)],
 )
 def test_attention_and_its_gradients(
     queries, keys, width, value_width, kind, causal, dtype, tolerance

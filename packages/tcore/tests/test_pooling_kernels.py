@@ -23,7 +23,7 @@ LAYOUTS = {
     "channels last": lambda x: x.contiguous(memory_format=tcore.channels_last),
     "strided": lambda x: tcore.stack([x, x], -1)[..., 0],
 }
-SHAPE = (2, 9, 5, 21)
+SHAPE = (2, 35, 5, 21)
 
 
 def whole_numbers(shape, seed=0):
@@ -70,7 +70,8 @@ def test_max_pool_finds_the_first_maximum_and_sends_it_the_gradient(
     assert_array_equal(ops.max_pool2d(x, *arguments).numpy(), values.numpy())
 
     seed = whole_numbers(values.shape, seed=1)
-    expected = np.einsum("nco,ncop->ncp", seed.reshape(where.shape), np.eye(flat.shape[-1])[where])
+    expected = np.zeros_like(flat)
+    np.add.at(expected, (*np.indices(where.shape)[:2], where), seed.reshape(where.shape))
     grad = ops.max_pool2d_with_indices_backward(
         tcore.tensor(seed).to(dtype), x, *arguments, indices
     )

@@ -39,9 +39,9 @@ Tensor new_ordered_like(const Tensor& model) {
 Tensors<2> attention(const Tensor& query, const Tensor& key, const Tensor& value,
                      const Tensor& mask, bool, double) {
   check_operands(query, key, value, mask);
-  return {query.size(3) == value.size(3)
-              ? new_ordered_like(query)
-              : empty(per_query(query, value.size(3)), query.dtype(), query.device()),
+  const bool alike = query.size(3) == value.size(3) && key.stride(3) == 1 && value.stride(3) == 1;
+  return {alike ? new_ordered_like(query)
+                : empty(per_query(query, value.size(3)), query.dtype(), query.device()),
           empty(per_query(query, 2), widened(query.dtype()), query.device())};
 }
 

@@ -20,6 +20,11 @@ def _cast(value: Any, sources: tuple[dtype, ...], target: dtype) -> Any:
     return value
 
 
+def wide(tensor: Tensor) -> Tensor:
+    """`tensor` in the dtype that arithmetic on it is done in: float32 for halves."""
+    return tensor.to(tcore.float32) if tensor.dtype in _HALVES else tensor
+
+
 def widened(body: Callable[..., _Result]) -> Callable[..., _Result]:
     def run(*args: Any) -> Any:
         tensors = [arg for arg in args if isinstance(arg, Tensor) and arg.is_floating_point()]

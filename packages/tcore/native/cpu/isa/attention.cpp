@@ -17,6 +17,7 @@ namespace {
 constexpr int64_t kStrip = 96;          // queries
 constexpr int64_t kDiagonalStrip = 32;  // less, where a causal mask wastes the strip's corner
 constexpr int64_t kFewQueries = 3;      // too few to repay packing the keys
+constexpr int64_t kEnoughTasks = 8;
 constexpr int64_t kTaskWork = 128 << 10;
 
 template <class T>
@@ -251,10 +252,11 @@ class TileGradient {
   Scratch<T> sum_;
 };
 
-// One head of keys and values, and the group of query heads that share it.
+// One head of keys and values, and the group of query heads that share it. It takes the tiles
+// part, part + parts, ...; unless `part` is 0, it adds to what grad.query holds.
 template <class T>
 void differentiate_group(const Attention<T>& a, const AttentionGradients<T>& grad, int64_t batch,
-                         int64_t shared) {
+                         int64_t shared, int64_t part, int64_t parts) {
   const int64_t tile = keys_per_tile(a), first_head = shared * a.group;
   const Scratch<T> overlaps(a.group * a.queries);
   for (int64_t member = 0; member < a.group; ++member) {
@@ -272,7 +274,7 @@ void differentiate_group(const Attention<T>& a, const AttentionGradients<T>& gra
   TileGradient<T> grad_keys(tile, a.width), grad_values(tile, a.value_width);
   const int64_t strip_size = smaller(a.queries, kStrip) * tile;
   const Scratch<T> weights(strip_size), grad_scores(strip_size);
-  for (int64_t key = 0; key < a.keys; key += tile) {
+  for (int64_t key = part * tile; key < a.keys; key += parts * tile) {
     const int64_t size = smaller(tile, a.keys - key);
     key_rows.load(rows_from(a.key, batch, shared, key), size, a.width);
     key_columns.load(transposed(key_rows.input), a.width, size);
@@ -320,7 +322,7 @@ template <class T>
 void attend(const Attention<T>& a) {
   // Each block of queries packs the keys again, so blocks are small only when heads are few.
   const int64_t heads = a.batches * a.heads;
-  const int64_t block = even_piece(a.queries, (heads < 8 ? 1 : 4) * kStrip, 32);
+  const int64_t block = even_piece(a.queries, (heads < kEnoughTasks ? 1 : 4) * kStrip, 32);
   const int64_t blocks = ceil_div(a.queries, block);
   const int64_t grain = grain_for(a, smaller(block, a.queries));
   parallel_for(heads * blocks, grain, [&](int64_t begin, int64_t end) {
@@ -334,12 +336,34 @@ void attend(const Attention<T>& a) {
 
 template <class T>
 void attend_backward(const Attention<T>& a, const AttentionGradients<T>& grad) {
-  const int64_t shared = a.heads / a.group;
-  parallel_for(a.batches * shared, grain_for(a, 2 * a.group * a.queries),
-               [&](int64_t begin, int64_t end) {
-                 for (int64_t i = begin; i < end; ++i)
-                   differentiate_group(a, grad, i / shared, i % shared);
-               });
+  const int64_t shared = a.heads / a.group, groups = a.batches * shared;
+  // With few groups, their keys are dealt out too. Each further part has its own copy of
+  // grad.query.
+  const int64_t parts =
+      smaller(ceil_div(kEnoughTasks, groups), ceil_div(a.keys, 2 * keys_per_tile(a)));
+  const int64_t rows = a.batches * a.heads * a.queries, size = rows * a.width;
+  const Scratch<T> copies((parts - 1) * size);
+  __builtin_memset(copies.data(), 0, (parts - 1) * size * sizeof(T));
+  const int64_t grain = grain_for(a, 2 * a.group * a.queries);
+  parallel_for(groups * parts, grain, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t part = task / groups, group = task % groups, head = a.queries * a.width;
+      AttentionGradients<T> own = grad;
+      if (part > 0) own.query = {&copies[(part - 1) * size], a.heads * head, head, a.width};
+      differentiate_group(a, own, group / shared, group % shared, part, parts);
+    }
+  });
+  if (parts == 1) return;
+  parallel_for(rows, 4096 / (a.width + 1), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t head = row / a.queries;
+      T* const to = row_of(grad.query, head / a.heads, head % a.heads, row % a.queries);
+      for (int64_t part = 1; part < parts; ++part) {
+        const T* const from = &copies[(part - 1) * size + row * a.width];
+        sweep<T>(a.width, [=](auto at) { at.store(to, at.load(to) + at.load(from)); });
+      }
+    }
+  });
 }
 
 template void attend(const Attention<float>&);

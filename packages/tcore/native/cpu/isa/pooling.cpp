@@ -125,7 +125,7 @@ TC_INLINE int64_t first_position(const PoolPlan& plan, const Line& line, int64_t
 
 // The windows [begin, end) of a line, with no vectors.
 template <class T, class Op>
-[[gnu::noinline]] void pool_singly(const PoolPlan& plan, const T* input, const Op& op, Line line,
+[[gnu::noinline]] void pool_singly(const PoolPlan plan, const T* input, const Op op, Line line,
                                    int64_t begin, int64_t end) {
   for (int64_t x = begin; x < end; ++x) {
     for (int64_t c = 0; c < plan.inner; ++c) {
@@ -140,15 +140,31 @@ template <class T, class Op>
 template <class T, class Op>
 TC_INLINE void pool_across_channels(const PoolPlan& plan, const T* input, const Op& op,
                                     const Line& line) {
+  using State = typename Op::template State<Vec<T>, Positions<T>>;
+  constexpr int kWays = 4;  // vectors that share one visit to the window
   const auto everywhere = [](int64_t p) { return broadcast(static_cast<Position<T>>(p)); };
   for (int64_t x = 0; x < plan.output_width; ++x) {
     const Positions<T> first = everywhere(first_position(plan, line, x));
-    sweep<T>(plan.inner, [&](auto at) {
-      typename Op::template State<Vec<T>, Positions<T>> state(first);
+    const int64_t to = line.output + x * plan.inner;
+    int64_t c = 0;
+    for (; c + kWays * kLanes<T> <= plan.inner; c += kWays * kLanes<T>) {
+      State states[kWays] = {State(first), State(first), State(first), State(first)};
+      each_position(plan, line, x, [&](int64_t p) {
+        const T* const from = input + line.input + p * plan.inner + c;
+#pragma GCC unroll 4
+        for (int i = 0; i < kWays; ++i) states[i].add(load(from + i * kLanes<T>), everywhere(p));
+      });
+#pragma GCC unroll 4
+      for (int i = 0; i < kWays; ++i) {
+        op.template finish<false>(states[i], line, x, to + c + i * kLanes<T>, kLanes<T>);
+      }
+    }
+    sweep<T>(c, plan.inner, [&](auto at) {
+      State state(first);
       each_position(plan, line, x, [&](int64_t p) {
         state.add(at.load(input + line.input + p * plan.inner), everywhere(p));
       });
-      op.template finish<false>(state, line, x, line.output + x * plan.inner + at.offset, at.count);
+      op.template finish<false>(state, line, x, to + at.offset, at.count);
     });
   }
 }
@@ -197,6 +213,28 @@ TC_INLINE void pool_across_columns(const PoolPlan& plan, const T* input, const O
   }
 }
 
+// For any windows: adds up the lines with vectors, which leaves one short sum for each window.
+template <class T>
+TC_INLINE void average_summed_lines(const PoolPlan& plan, const T* input, const Mean<T>& op,
+                                    const Line& line, T* sums) {
+  sweep<T>(plan.input_width, [&](auto at) {
+    Vec<T> sum{};
+    for (const int64_t* start = line.starts; start != line.starts_end; ++start) {
+      sum += at.load(input + line.input + *start);
+    }
+    store(sums + at.offset, sum);
+  });
+  for (int64_t x = 0; x < plan.output_width; ++x) {
+    auto [i, end] = plan.columns[x];
+    Vec<T> wide{};
+    for (; i + kLanes<T> <= end; i += kLanes<T>) wide += load(sums + i);
+    typename Mean<T>::template State<T, int64_t> state(0);
+    if (i > plan.columns[x].begin) state.sum = reduce_sum(wide);
+    for (; i < end; ++i) state.sum += sums[i];
+    op.finish(state, line, x, line.output + x);
+  }
+}
+
 TC_INLINE bool halves_lines(const PoolPlan& plan) {
   return plan.kernel == 2 && plan.stride == 2 && plan.padding == 0 && plan.dilation == 1 &&
          2 * plan.output_width <= plan.input_width;
@@ -214,33 +252,34 @@ TC_INLINE void each_line(const PoolPlan& plan, int64_t begin, int64_t end, Visit
   }
 }
 
+// The output lines numbered [begin, end). The arguments are copies, which no store can alias.
 template <class T, class Op>
-void pool(const PoolPlan& shared_plan, const T* input, const Op& shared_op) {
+void pool_lines(const PoolPlan plan, const T* input, const Op op, int64_t begin, int64_t end) {
   const auto run = [&](auto method) {
-    const int64_t lines = shared_plan.output_lines;
-    const int64_t cost =
-        (shared_plan.input_positions / lines + shared_plan.output_width) * shared_plan.inner;
-    parallel_for(shared_plan.planes * lines, kTaskElements / cost, [&](int64_t begin, int64_t end) {
-      // Copies, which no store can alias.
-      const PoolPlan plan = shared_plan;
-      const Op op = shared_op;
-      each_line(plan, begin, end, [&](const Line& line) { method(plan, input, op, line); });
-    });
+    each_line(plan, begin, end, [&](const Line& line) { method(plan, input, op, line); });
   };
-  const PoolPlan& plan = shared_plan;
   if constexpr (std::is_floating_point_v<T>) {
     if (plan.inner > 1) return run([](auto&... all) { pool_across_channels(all...); });
     if (halves_lines(plan)) return run([](auto&... all) { pool_across_columns<2, true>(all...); });
     // With both padding and dilation, a window's first column is not simply the first one inside.
     if (plan.output_width > 1 && plan.kernel * plan.dilation <= 1024 &&
-        plan.padding * (plan.dilation - 1) == 0) {
+        (plan.padding == 0 || plan.dilation == 1)) {
       if (plan.stride == 1) return run([](auto&... all) { pool_across_columns<1, false>(all...); });
       if (plan.stride == 2) return run([](auto&... all) { pool_across_columns<2, false>(all...); });
     }
+    if constexpr (std::is_same_v<Op, Mean<T>>) {
+      const Scratch<T> sums(plan.input_width + kLanes<T>);
+      return run([&](auto&... all) { average_summed_lines(all..., sums.data()); });
+    }
   }
-  run([&](auto&, auto&, auto&, const Line& line) {
-    pool_singly(plan, input, shared_op, line, 0, plan.output_width);
-  });
+  run([&](auto&... all) { pool_singly(all..., 0, plan.output_width); });
+}
+
+template <class T, class Op>
+void pool(const PoolPlan& plan, const T* input, const Op& op) {
+  const int64_t cost = (plan.input_positions / plan.output_lines + plan.output_width) * plan.inner;
+  parallel_for(plan.planes * plan.output_lines, kTaskElements / cost,
+               [&](int64_t begin, int64_t end) { pool_lines(plan, input, op, begin, end); });
 }
 
 // Gives each column of one input line its shares of a line of `grad`. `shares` has two vectors to

@@ -8,10 +8,7 @@ from itertools import zip_longest
 
 import tcore
 from tcore import Tensor, ops
-
-
-def _wide(x: Tensor) -> Tensor:
-    return x.to(tcore.promote_types(x.dtype, tcore.float32))
+from tcore._widening import wide
 
 
 def _check_operands(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> None:
@@ -115,11 +112,12 @@ def scaled_dot_product_attention(
     if enable_gqa:
         key, value = _repeat_heads(key, q[-3]), _repeat_heads(value, q[-3])
     if tiles:
-        return _tiled(query, key, value, attn_mask, is_causal, scale)
-    weights = _weights(_wide(query), _wide(key), attn_mask, is_causal, scale)
+        operands = wide(query), wide(key), wide(value)
+        return _tiled(*operands, attn_mask, is_causal, scale).to(query.dtype)
+    weights = _weights(wide(query), wide(key), attn_mask, is_causal, scale)
     if dropout_p:
         weights = ops.dropout(weights, dropout_p, True)
-    return (weights @ _wide(value)).to(query.dtype)
+    return (weights @ wide(value)).to(query.dtype)
 
 
 def tiled_backward(
@@ -140,8 +138,8 @@ def tiled_backward(
         summed = grad if heads == shared else grad.unflatten(1, (shared, -1)).sum(2)
         return summed.to(key.dtype)
 
-    grad, q = _wide(grad_output), _wide(query)
-    k, v = _repeat_heads(_wide(key), heads), _repeat_heads(_wide(value), heads)
+    grad, q = wide(grad_output), wide(query)
+    k, v = _repeat_heads(wide(key), heads), _repeat_heads(wide(value), heads)
     weights = _weights(q, k, attn_mask, is_causal, scale)
     grad_weights = grad @ v.transpose(-2, -1)
     grad_scores = weights * (grad_weights - (grad_weights * weights).sum(-1, keepdim=True)) * scale

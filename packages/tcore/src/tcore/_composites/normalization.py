@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import tcore
 from tcore import Tensor
+from tcore._widening import wide
 
 Gradients = tuple[Tensor | None, Tensor | None, Tensor | None]
-
-
-def _wide(x: Tensor) -> Tensor:
-    return x.to(tcore.promote_types(x.dtype, tcore.float32))
 
 
 def _standardized(x: Tensor, dims: Sequence[int], eps: float | Tensor) -> tuple[Tensor, Tensor]:
@@ -38,10 +34,10 @@ def layer_norm_backward(
     eps: float | None,
 ) -> Gradients:
     dims = tuple(range(-len(normalized_shape), 0))
-    grad, x = _wide(grad_out), _wide(input)
+    grad, x = wide(grad_out), wide(input)
     if eps is None:
         variance = ((x - mean) ** 2).mean(dims, keepdim=True)
-        standard, scale = _standardized(x, dims, (_wide(rstd) ** -2 - variance).detach())
+        standard, scale = _standardized(x, dims, (wide(rstd) ** -2 - variance).detach())
     else:
         standard, scale = _standardized(x, dims, eps)
 
@@ -74,13 +70,13 @@ def batch_norm_backward(
 ) -> Gradients:
     dims = (0, *range(2, input.ndim))
     per_channel = (input.shape[1], *[1] * (input.ndim - 2))
-    grad, x = _wide(grad_out), _wide(input)
+    grad, x = wide(grad_out), wide(input)
     if train:
         standard, scale = _standardized(x, dims, eps)
     elif running_mean is None or running_var is None:
         raise RuntimeError("evaluation needs running_mean and running_var, but got None")
     else:
-        scale = (_wide(running_var).reshape(per_channel) + eps).rsqrt()
+        scale = (wide(running_var).reshape(per_channel) + eps).rsqrt()
         standard = (x - running_mean.reshape(per_channel)) * scale
 
     grad_input = None
