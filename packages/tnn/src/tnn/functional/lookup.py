@@ -38,4 +38,5 @@ def embedding(
             rows = ops.embedding(weight, input)
             norms = rows.norm(norm_type, dim=-1, keepdim=True)
             weight[input] = tcore.where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
+    sparse = sparse and weight.requires_grad and tcore.is_grad_enabled()  # it describes a gradient
     return ops.embedding(weight, input, padding, scale_grad_by_freq, sparse)

@@ -33,6 +33,8 @@ def batch_norm(
             "batch_norm: training needs more than one value per channel, "
             f"got shape {tuple(input.shape)}"
         )
+    if input.dim() == 1 and input.numel() == 0:  # as tensor([]), which stands for no samples
+        return input.clone()
     return ops.batch_norm(
         input, weight, bias, running_mean, running_var, training, momentum, eps, True
     )
