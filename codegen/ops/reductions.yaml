@@ -269,8 +269,9 @@
   composite: bool(ops.all(ops.isclose(input, other, rtol, atol, equal_nan)))
 
 # Spread. Each op has two older overloads, whose `unbiased` is a correction of 1 or 0.
+# A first result with no name makes the pair a plain tuple, as PyTorch's is.
 
-- op: var_mean(Tensor input, bool unbiased=True) -> (Tensor spread, Tensor mean)
+- op: var_mean(Tensor input, bool unbiased=True) -> (Tensor, Tensor mean)
   doc: |
     `var` and `mean`, computed together.
 
@@ -279,18 +280,18 @@
   variants: [function]
   composite: ops.var_mean.correction(input, correction=int(unbiased))
 
-- op: var_mean.correction(Tensor input, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor spread, Tensor mean)
+- op: var_mean.correction(Tensor input, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor mean)
   variants: [function]
   shape: moments
   kernel: var_mean
   vjp:
     input: _moments_backward(grad, grad_mean, input, mean, dim, correction, keepdim)
 
-- op: var_mean.dim(Tensor input, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor spread, Tensor mean)
+- op: var_mean.dim(Tensor input, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor mean)
   variants: [function]
   composite: ops.var_mean.correction(input, dim, correction=int(unbiased), keepdim=keepdim)
 
-- op: std_mean(Tensor input, bool unbiased=True) -> (Tensor spread, Tensor mean)
+- op: std_mean(Tensor input, bool unbiased=True) -> (Tensor, Tensor mean)
   doc: |
     `std` and `mean`, computed together.
 
@@ -299,14 +300,14 @@
   variants: [function]
   composite: ops.std_mean.correction(input, correction=int(unbiased))
 
-- op: std_mean.correction(Tensor input, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor spread, Tensor mean)
+- op: std_mean.correction(Tensor input, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor mean)
   variants: [function]
   shape: moments
   kernel: std_mean
   vjp:
-    input: _moments_backward(_root_backward(grad, spread) / 2, grad_mean, input, mean, dim, correction, keepdim)
+    input: _moments_backward(_root_backward(grad, result) / 2, grad_mean, input, mean, dim, correction, keepdim)
 
-- op: std_mean.dim(Tensor input, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor spread, Tensor mean)
+- op: std_mean.dim(Tensor input, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor mean)
   variants: [function]
   composite: ops.std_mean.correction(input, dim, correction=int(unbiased), keepdim=keepdim)
 
@@ -386,7 +387,7 @@
   variants: [function, out]
   composite: reductions.vector_norm
 
-- op: norm.ScalarOpt_dim(Tensor input, Scalar? p=None, int[1]? dim=None, bool keepdim=False, *, Dtype? dtype=None) -> Tensor
+- op: norm.ScalarOpt_dim(Tensor input, Scalar? p=None, int[1]? dim=None, bool keepdim=False, Dtype? dtype=None) -> Tensor
   doc: |
     `linalg.vector_norm` of order `p`. The default, also written `"fro"`, is the Euclidean norm.
 
@@ -395,7 +396,7 @@
   variants: [function, method, out]
   composite: ops.linalg_vector_norm(input, 2 if p is None else p, dim, keepdim, dtype=dtype)
 
-- op: norm.named(Tensor input, str p, int[1]? dim=None, bool keepdim=False, *, Dtype? dtype=None) -> Tensor
+- op: norm.named(Tensor input, str p, int[1]? dim=None, bool keepdim=False, Dtype? dtype=None) -> Tensor
   variants: [function, method, out]
   composite: reductions.named_norm
 

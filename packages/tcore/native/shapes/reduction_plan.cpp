@@ -104,6 +104,9 @@ Reduction reduction(const ReductionRule& rule, const Tensor& input, std::optiona
   const uint64_t reduced = reduces_none ? 0 : reduced_dims(input.rank(), dims);
   const Dtype type = result_dtype(rule.result, input.dtype(), dtype);
   check_dtype(type, rule.dtypes);
+  if (is_complex(input.dtype()) && !is_complex(type) && type != Dtype::Bool) {
+    warn({"casting ", input.dtype(), " to ", type, " discards the imaginary part"});
+  }
   if (rule.needs_elements && input.numel() == 0) {
     TC_CHECK(dims && !dims->empty(), "a tensor of shape ", input.shape(),
              " has no elements to choose from: pass dim= with dimensions that are not empty");

@@ -6,6 +6,18 @@
 
 namespace tc::cpu::TC_ISA {
 
+namespace vectorised {
+
+// Integer sums and products wrap, which C++ defines only for unsigned types.
+TC_INLINE Vec<int64_t> add(Vec<int64_t> a, Vec<int64_t> b) {
+  return bit_cast<int64_t>(bit_cast<uint64_t>(a) + bit_cast<uint64_t>(b));
+}
+TC_INLINE Vec<int64_t> mul(Vec<int64_t> a, Vec<int64_t> b) {
+  return bit_cast<int64_t>(bit_cast<uint64_t>(a) * bit_cast<uint64_t>(b));
+}
+
+}  // namespace vectorised
+
 // Reads elements of type In and accumulates them as T.
 template <class Fold, class T, class In = T>
 struct Folder {

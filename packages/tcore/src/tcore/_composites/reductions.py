@@ -34,7 +34,7 @@ def logsumexp(input: Tensor, dim: tuple[int, ...], keepdim: bool) -> Tensor:
     if not (input.dtype.is_floating_point or input.dtype.is_complex):
         input = input.to(tcore.get_default_dtype())
     if input.numel() == 0:
-        return ops.log(ops.sum(ops.exp(input), dim, keepdim))
+        return ops.sum(input, dim, keepdim) - math.inf
     shift = ops.amax(ops.real(ops.detach(input)), dim, keepdim)
     shift = ops.masked_fill(shift, ops.isinf(shift), 0)
     shifted = input - ops._unreduce(shift, input.shape, dim, keepdim)
