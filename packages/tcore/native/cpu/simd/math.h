@@ -45,6 +45,25 @@ inline constexpr float kLog2e = 1.44269504f;
 // Adding this rounds a small float to an integer, which is left in the low bits of the sum.
 inline constexpr float kRounder = 0x1.8p23f;
 
+// Against a constant, GCC makes a comparison and a blend of min and max unless it cannot see it.
+TC_INLINE Floats bound(float limit) {
+  Floats opaque = broadcast(limit);
+#if defined(__AVX__) && TC_VECTOR_BYTES == 32
+  asm("" : "+x"(opaque));
+#endif
+  return opaque;
+}
+
+// c0 + c1 x + x^2 (c2 + c3 x + x^2 (...)), whose chain of dependent steps is half as long.
+template <class... Rest>
+TC_INLINE Floats in_pairs(Floats x, float even, float odd, Rest... rest) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return polynomial(x, even, odd);
+  } else {
+    return fma(in_pairs(x, rest...), x * x, polynomial(x, even, odd));
+  }
+}
+
 struct Reduced {
   Floats rest;
   Ints count;
@@ -68,9 +87,9 @@ TC_INLINE Floats exp_near_zero(Floats r) {
 // 2^x for x <= 0 or NaN, in the fewest steps. At -127 the power of two is zero.
 TC_INLINE Floats exp2_nonpositive(Floats x) {
   constexpr float kBiased = kRounder + 127;
-  const Floats bounded = max(broadcast(-127.0f), x), sum = bounded + kBiased;
-  return polynomial(bounded - (sum - kBiased), 1.0f, 0.693147f, 0.24022247f, 0.05550711f,
-                    0.009671298f, 0.0013269654f) *
+  const Floats bounded = max(bound(-127.0f), x), sum = bounded + kBiased;
+  return in_pairs(bounded - (sum - kBiased), 1.0f, 0.693147f, 0.24022247f, 0.05550711f,
+                  0.009671298f, 0.0013269654f) *
          (Floats)((Words)sum << 23);
 }
 
@@ -124,7 +143,7 @@ TC_INLINE Floats with_large_angles(float (*function)(float), Floats x, Floats va
 TC_INLINE Vec<float> exp(Vec<float> x) {
   using namespace math_steps;
   const Ints vanishes = x < -104.0f;
-  const auto [r, n] = reduce_by_ln2(min(broadcast(89.0f), vanishes ? Floats{} : x));
+  const auto [r, n] = reduce_by_ln2(min(bound(89.0f), vanishes ? Floats{} : x));
   const Ints half = n >> 1;  // two factors reach the subnormals and infinity
   return vanishes ? Floats{} : exp_near_zero(r) * power_of_two(half) * power_of_two(n - half);
 }
@@ -139,7 +158,7 @@ TC_INLINE Vec<float> exp_nonpositive(Vec<float> x) {
 
 TC_INLINE Vec<float> expm1(Vec<float> x) {
   using namespace math_steps;
-  const auto [r, n] = reduce_by_ln2(max(broadcast(-18.0f), min(broadcast(89.0f), x)));
+  const auto [r, n] = reduce_by_ln2(max(bound(-18.0f), min(bound(89.0f), x)));
   const Floats tail =
       polynomial(r, 0.5f, 0.16666667f, 0.04166649f, 0.008333207f, 0.0013932694f, 0.0001994521f);
   const Floats small = fma(r * r, tail, r), half_scale = power_of_two(n - 1);
@@ -170,7 +189,7 @@ TC_INLINE Vec<float> log1p(Vec<float> x) {
 
 TC_INLINE Vec<float> tanh(Vec<float> x) {
   using namespace math_steps;
-  const Floats a = min(broadcast(10.0f), abs(x)), s = a * a;
+  const Floats a = min(bound(10.0f), abs(x)), s = a * a;
   const Floats tail =
       polynomial(s, -0.33333284f, 0.13331486f, -0.053743172f, 0.020649709f, -0.005716203f);
   const auto [r, n] = reduce_by_ln2(a + a);
@@ -180,7 +199,7 @@ TC_INLINE Vec<float> tanh(Vec<float> x) {
 
 TC_INLINE Vec<float> erf(Vec<float> x) {
   using namespace math_steps;
-  const Floats a = min(broadcast(4.0f), abs(x));
+  const Floats a = min(bound(4.0f), abs(x));
   const Floats near = polynomial(a * a, 0.12837917f, -0.3761263f, 0.11283618f, -0.026855126f,
                                  0.005190734f, -0.00080307614f, 7.920368e-05f);
   const Floats far = polynomial(a, 0.12869716f, 0.6349583f, 0.10654902f, -0.024025403f,

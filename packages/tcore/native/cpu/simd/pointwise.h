@@ -84,8 +84,8 @@ TC_INLINE V pow_uniform(V base, V exponent) {
 // The last, partial vector goes through the same code, so an element's bits do not depend on its
 // position.
 template <class Functor, class T>
-void kernel(void* target, const void* const* inputs, int64_t count, const void* parameters,
-            PointwiseOptions options) {
+TC_INLINE void loop(void* target, const void* const* inputs, int64_t count, const void* parameters,
+                    PointwiseOptions options) {
   constexpr int kOperands = Functor::kOperands, kParameters = Functor::kParameters;
   T* const out = static_cast<T*>(target);
   const T* from[kOperands];
@@ -114,6 +114,19 @@ void kernel(void* target, const void* const* inputs, int64_t count, const void* 
     }
     store(out + i, value);
   }
+}
+
+// The first choice has a loop of its own, so that the others' constants take no registers.
+template <class Functor, class T>
+void kernel(void* target, const void* const* inputs, int64_t count, const void* parameters,
+            PointwiseOptions options) {
+  if constexpr (Functor::kHasChoices) {
+    if (options.choice == 0) {
+      return loop<Functor, T>(target, inputs, count, parameters,
+                              {options.absent, 0, options.repeated});
+    }
+  }
+  loop<Functor, T>(target, inputs, count, parameters, options);
 }
 
 }  // namespace tc::cpu::TC_ISA::vectorised
