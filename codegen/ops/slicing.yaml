@@ -103,7 +103,7 @@
 
     >>> tcore.slice_scatter(tcore.zeros(4), tcore.ones(2), step=2)
     tensor([1., 0., 1., 0.])
-  variants: [function, method]
+  variants: [function, method, out]
   kernel: slice_scatter
   vjp:
     input: slice_scatter(grad, new_zeros(grad, src.shape), dim, start, end, step)

@@ -214,6 +214,11 @@
   view: view_as_complex
   vjp: {input: view_as_real(grad)}
 
+# No derivative: earlier views of `input` could lose the part of their history that it leaves.
+- op: as_strided_(Tensor(a!) input, int[] size, int[] stride, int? storage_offset=None) -> Tensor(a!)
+  variants: [method]
+  shape: as_strided_in_place
+
 - op: t_(Tensor(a!) input) -> Tensor(a!)
   variants: [method]
   shape: t_in_place

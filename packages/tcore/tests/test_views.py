@@ -89,6 +89,7 @@ def test_in_place_changes_of_shape_keep_the_object_and_its_memory():
     assert x.squeeze_(0).t_().unsqueeze_(-1).transpose_(0, 2) is x
     assert x.tolist() == [[[0, 1, 2], [3, 4, 5]]]
     earlier = x.view(-1)
+    assert x.as_strided_((2,), (5,)).tolist() == [0, 5]
     assert x.resize_(100)[:6].tolist() == earlier.tolist() == list(range(6))
 
 

@@ -31,6 +31,11 @@ Tensor as_strided(const Tensor& input, IntSpan size, IntSpan stride,
   return input.view(size, stride, offset);
 }
 
+void as_strided_in_place(const Tensor& input, IntSpan size, IntSpan stride,
+                         std::optional<int64_t> storage_offset) {
+  take_geometry(input, as_strided(input, size, stride, storage_offset));
+}
+
 Tensor sum_strided(const Tensor& input, IntSpan stride, int64_t offset, IntSpan result_size,
                    IntSpan result_stride, int64_t result_offset) {
   bytes_reached(input.shape(), stride, offset, input.itemsize());
