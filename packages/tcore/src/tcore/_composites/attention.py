@@ -74,8 +74,8 @@ def _tiled(
     if mask is not None:
         mask = mask.expand(*leading, query.shape[-2], key.shape[-2])
         mask = _as_heads(mask, batch, heads, mask.shape[-2:])
-    operands = (_as_heads(x, batch, heads, x.shape[-2:]) for x in (query, key, value))
-    output: Tensor = ops._tiled_attention(*operands, mask, causal, scale)[0]
+    q, k, v = (_as_heads(x, batch, heads, x.shape[-2:]) for x in (query, key, value))
+    output: Tensor = ops._tiled_attention(q, k, v, mask, causal, scale)[0]
     return output.reshape(*leading, *output.shape[-2:]).contiguous()
 
 
