@@ -5,6 +5,9 @@ from __future__ import annotations
 from codegen.schema import Schema
 from codegen.templating import fill
 
+# What a namespace holds besides its ops: each name, and the module that defines it.
+EXPORTS = {"linalg": {"LinAlgError": "tcore._linalg_error"}}
+
 
 def function_module(namespace: str) -> str:
     """The module of `tcore` that holds the functions of a namespace."""
@@ -23,7 +26,7 @@ def render(schema: Schema) -> dict[str, str]:
     docs = {op.signature.name: op.entry.doc for op in reversed(schema.ops) if op.entry.doc}
     files = {
         f"python/{function_module(namespace)}.py": fill(
-            "functions.py.j2", module=f"tcore.{namespace}".rstrip("."), functions=functions
+            "functions.py.j2", module=f"tcore.{namespace}".rstrip("."), functions=functions, exports=EXPORTS.get(namespace, {})
         )
         for namespace, functions in namespaces.items()
     }

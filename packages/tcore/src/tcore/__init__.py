@@ -85,6 +85,7 @@ if _typing.TYPE_CHECKING:
         accelerator,
         backends,
         cuda,
+        linalg,
         modes,
         ops,
         return_types,

@@ -3,6 +3,7 @@
 ALIASES = {
     "torch": "tcore",
     "torch.__version__": "tcore.compat.release:VERSION",
+    "torch._C._LinAlgError": "tcore.linalg:LinAlgError",
     "torch._C._TensorMeta": "tcore._tensor:TensorMeta",
     "torch._C._disabled_torch_function_impl": "tcore._override_dispatch:disabled_override",
     "torch._C._nn._parse_to": "tcore:parse_to",

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from tcore import _C
+from tcore._linalg_error import LinAlgError
 
 
 class _Stacks(threading.local):
@@ -141,7 +142,7 @@ def call_op(op: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any])
         push_dispatch_mode(mode)
 
 
-_NAMED_ERRORS = (RuntimeError, ValueError, IndexError, TypeError, NotImplementedError)
+_NAMED_ERRORS = (RuntimeError, ValueError, IndexError, TypeError, NotImplementedError, LinAlgError)
 
 
 def name_error(error: BaseException, name: str) -> None:

@@ -41,7 +41,7 @@ def logsumexp(input: Tensor, dim: tuple[int, ...], keepdim: bool) -> Tensor:
     return ops.log(ops.sum(ops.exp(shifted), dim, keepdim)) + shift
 
 
-def _in_norm_dtype(input: Tensor, dtype: tcore.dtype | None) -> Tensor:
+def in_norm_dtype(input: Tensor, dtype: tcore.dtype | None) -> Tensor:
     given = input.dtype
     if not (given.is_floating_point or given.is_complex):
         raise RuntimeError(f"needs a floating or complex tensor, not one of {given}")
@@ -65,7 +65,7 @@ def _power_norm(sizes: Tensor, order: float, dim: Dims, keepdim: bool) -> Tensor
 def vector_norm(
     input: Tensor, order: complex, dim: Dims, keepdim: bool, dtype: tcore.dtype | None
 ) -> Tensor:
-    input = _in_norm_dtype(input, dtype)
+    input = in_norm_dtype(input, dtype)
     if isinstance(order, complex):
         raise RuntimeError(f"the order must be real, not {order}")
     if order == 2:
@@ -91,7 +91,9 @@ def named_norm(
     input: Tensor, p: str, dim: Dims, keepdim: bool, dtype: tcore.dtype | None
 ) -> Tensor:
     if p == "nuc":
-        raise NotImplementedError("the nuclear norm, p='nuc', is not implemented")
+        if dtype is not None:
+            raise ValueError(f"p='nuc' takes no dtype, but got {dtype}: convert the tensor first")
+        return ops.linalg_matrix_norm(input, p, dim or tuple(range(input.ndim)), keepdim)
     if p != "fro":
         raise RuntimeError(f"p is {p!r}, but it must be a number, 'fro' or 'nuc'")
     if dim and len(dim) > 2:

@@ -1,0 +1,175 @@
+// L D L^T and L D L^H with the pivoting of Bunch and Kaufman (1977), stored as LAPACK stores them:
+// D has blocks of one or two rows, and both rows of a pair hold their pivot negated.
+#include "cpu/copy.h"
+#include "cpu/matrices.h"
+#include "generated/elimination.h"
+
+namespace tc::cpu {
+namespace {
+
+// (1 + sqrt(17)) / 8, which minimises the bound on the growth of the elements.
+constexpr double kGrowthBalance = 0.6403882032022076;
+
+// The lower triangle of a symmetric or Hermitian matrix.
+template <class T>
+struct Symmetric : Matrix<T> {
+  bool hermitian;
+
+  T mirrored(T x) const { return hermitian ? conjugated(x) : x; }
+  T diagonal(int64_t i) const { return hermitian ? T(real_part((*this)(i, i))) : (*this)(i, i); }
+};
+
+// Solves [[first, above], [below, second]] [x, y] = [x, y]. Scaling by the elements off the
+// diagonal, which are the large ones, keeps the determinant in range.
+template <class T>
+void solve_pair(T first, T above, T below, T second, T& x, T& y) {
+  const T p = first / above, q = second / below, u = x / above, v = y / below;
+  const T determinant = p * q - T(1);
+  x = (q * u - v) / determinant;
+  y = (p * v - u) / determinant;
+}
+
+struct Pivot {
+  int64_t row, size;
+};
+
+template <class T>
+Pivot choose_pivot(const Symmetric<T>& a, int64_t k) {
+  const int64_t n = a.rows;
+  if (k + 1 == n) return {k, 1};
+  const int64_t r = k + 1 + largest_of(&a(k + 1, k), n - k - 1);
+  const double own = pivot_size(a.diagonal(k)), in_column = pivot_size(a(r, k));
+  if (!(own < kGrowthBalance * in_column)) return {k, 1};
+  double in_row = pivot_size(a(r, k + largest_of(&a(r, k), r - k, a.column_step)));
+  if (r + 1 < n) {
+    const double below = pivot_size(a(r + 1 + largest_of(&a(r + 1, r), n - r - 1), r));
+    if (below > in_row) in_row = below;
+  }
+  if (own >= kGrowthBalance * in_column * (in_column / in_row)) return {k, 1};
+  return {r, pivot_size(a.diagonal(r)) >= kGrowthBalance * in_row ? 1 : 2};
+}
+
+// Exchanges rows and columns p < r in what is left from column k on.
+template <class T>
+void exchange(const Symmetric<T>& a, int64_t k, int64_t p, int64_t r) {
+  for (int64_t j = k; j < p; ++j) std::swap(a(p, j), a(r, j));
+  for (int64_t i = r + 1; i < a.rows; ++i) std::swap(a(i, p), a(i, r));
+  for (int64_t i = p + 1; i < r; ++i) {
+    const T kept = a.mirrored(a(i, p));
+    a(i, p) = a.mirrored(a(r, i));
+    a(r, i) = kept;
+  }
+  a(r, p) = a.mirrored(a(r, p));
+  std::swap(a(p, p), a(r, r));
+}
+
+template <class T>
+int64_t factor(const Symmetric<T>& a, int32_t* pivots) {
+  const int64_t n = a.rows;
+  int64_t info = 0;
+  for (int64_t k = 0; k < n;) {
+    const auto [row, size] = choose_pivot(a, k);
+    const int64_t last = k + size - 1;
+    if (row != last) exchange(a, k, last, row);
+    pivots[k] = pivots[last] = size == 1 ? row + 1 : -(row + 1);
+    const T first = a(k, k) = a.diagonal(k), second = a(last, last) = a.diagonal(last);
+    const bool singular = size == 1 && !(pivot_size(first) > 0);
+    if (singular && !info) info = k + 1;
+    for (int64_t j = last + 1; j < n && !singular; ++j) {
+      T x = a(j, k), y = a(j, last);
+      if (size == 1) {
+        x = y = x / first;
+      } else {
+        solve_pair(first, a(last, k), a.mirrored(a(last, k)), second, x, y);
+        subtract_multiple(&a(j, j), &a(j, last), a.mirrored(y), n - j);
+      }
+      subtract_multiple(&a(j, j), &a(j, k), a.mirrored(x), n - j);
+      a(j, k) = x;
+      a(j, last) = y;
+    }
+    k += size;
+  }
+  clear_upper_triangle<T>(a);
+  return info;
+}
+
+void check_pivots(const int32_t* pivots, int64_t n) {
+  for (int64_t k = 0; k < n; ++k) {
+    const int64_t pivot = pivots[k];
+    TC_CHECK(pivot && pivot >= -n && pivot <= n, "a pivot is ", pivot,
+             ", but its magnitude must be from 1 to ", n);
+    if (pivot > 0) continue;
+    ++k;
+    TC_CHECK(k < n && pivots[k] == pivot, "negative pivots come in equal pairs, but ", pivot,
+             " stands alone");
+  }
+}
+
+// The factors must be column-major.
+template <class T>
+void solve(const Symmetric<T>& a, const int32_t* pivots, T* x) {
+  const int64_t n = a.rows;
+  const auto partner = [&](int64_t k) { return (pivots[k] < 0 ? -pivots[k] : pivots[k]) - 1; };
+  for (int64_t k = 0, last; k < n; k = last + 1) {
+    last = k + (pivots[k] < 0);
+    std::swap(x[last], x[partner(k)]);
+    for (int64_t j = k; j <= last; ++j) {
+      subtract_multiple(x + last + 1, &a(last, j) + 1, x[j], n - last - 1);
+    }
+    if (last == k) {
+      x[k] = x[k] / a.diagonal(k);
+    } else {
+      solve_pair(a(k, k), a.mirrored(a(last, k)), a(last, k), a(last, last), x[k], x[last]);
+    }
+  }
+  for (int64_t last = n - 1, k; last >= 0; last = k - 1) {
+    k = last - (pivots[last] < 0);
+    for (int64_t j = k; j <= last; ++j) {
+      T total = x[j];
+      for (int64_t i = last + 1; i < n; ++i) total = total - a.mirrored(a(i, j)) * x[i];
+      x[j] = total;
+    }
+    std::swap(x[last], x[partner(last)]);
+  }
+}
+
+Tensor transposed(const Tensor& tensor) {
+  Dims shape(tensor.shape()), strides(tensor.strides());
+  const int64_t last = tensor.rank() - 1;
+  std::swap(shape[last - 1], shape[last]);
+  std::swap(strides[last - 1], strides[last]);
+  return tensor.view(shape, strides, tensor.offset());
+}
+
+}  // namespace
+
+void ldl_factor(const Tensor& input, bool hermitian, const Tensor& factors, const Tensor& pivots,
+                const Tensor& info) {
+  copy(factors, input);
+  fill(info, 0);
+  const int64_t n = input.size(-1);
+  with_type<kMatrixDtypes>(input.dtype(), [&]<class T>() {
+    for_each_matrix<T>(factors, n, [&](int64_t i, Matrix<T> a) {
+      info.data<int32_t>()[i] = factor<T>({a, hermitian}, pivots.data<int32_t>() + i * n);
+    });
+  });
+}
+
+void ldl_solve(const Tensor& factors, const Tensor& pivots, const Tensor& b, bool hermitian,
+               const Tensor& result) {
+  copy(result, b);
+  const Tensor columns = transposed(contiguous(transposed(factors))), dense = contiguous(pivots);
+  const int64_t n = factors.size(-1);
+  with_type<kMatrixDtypes>(b.dtype(), [&]<class T>() {
+    for_each_matrix<T>(result, n, [&](int64_t i, Matrix<T> x) {
+      const Symmetric<T> a{matrix_at<T>(columns, batch_offset(columns, 2, result, i)), hermitian};
+      const int32_t* const exchanges = dense.data<int32_t>() + batch_offset(dense, 1, result, i);
+      check_pivots(exchanges, n);
+      parallel_for(x.columns, (1 << 14) / n / n, [&](int64_t j, int64_t end) {
+        for (; j < end; ++j) solve(a, exchanges, &x(0, j));
+      });
+    });
+  });
+}
+
+}  // namespace tc::cpu

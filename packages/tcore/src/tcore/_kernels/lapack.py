@@ -1,0 +1,189 @@
+"""The decompositions that NumPy's LAPACK computes: for each, a shape rule and then a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import tcore
+from tcore import Tensor
+from tcore._linalg_error import LinAlgError
+from tcore._matrices import (
+    check_matrices,
+    check_same_dtype,
+    check_shape,
+    common_batch,
+    new_matrices,
+    real_dtype,
+)
+from tcore._numpy_exchange import share_tensor
+
+_PROBLEMS: dict[str, tuple[type[Exception], str]] = {
+    "singular": (LinAlgError, "{matrix} is singular: pivot {info} is zero"),
+    "zero pivot": (RuntimeError, "pivot {info} of {matrix} is zero; the _ex form allows that"),
+    "indefinite": (
+        LinAlgError,
+        "{matrix} is not positive definite: its leading minor of order {info} is not positive",
+    ),
+    "deficient": (LinAlgError, "driver 'gels' needs full rank, which {matrix} lacks: use 'gelsd'"),
+    "phase": (
+        RuntimeError,
+        "the loss depends on the phase of the complex vectors of {matrix}, which is arbitrary,"
+        " so it has no gradient",
+    ),
+}
+
+
+def require_results(info: Tensor, problem: str) -> Tensor:
+    if problem not in _PROBLEMS:
+        raise ValueError(f"the problem is {problem!r}, but must be one of {list(_PROBLEMS)}")
+    return info.new_empty(0)
+
+
+def require(info: Tensor, problem: str, _: Tensor) -> None:
+    codes = share_tensor(info)
+    if codes.any():
+        where = tuple(np.argwhere(codes)[0].tolist())
+        matrix = f"matrix {list(where)} of the batch" if where else "the matrix"
+        kind, message = _PROBLEMS[problem]
+        raise kind(message.format(matrix=matrix, info=codes[where]))
+
+
+def _finite(array: NDArray[Any], kind: type[Exception] = LinAlgError) -> NDArray[Any]:
+    """LAPACK's iterations may never end on what this refuses."""
+    if not np.isfinite(array).all():
+        raise kind("cannot decompose a matrix that holds NaN or infinity")
+    return array
+
+
+def _call(routine: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    try:
+        with np.errstate(all="ignore"):
+            return routine(*arguments, **keywords)
+    except np.linalg.LinAlgError as error:
+        raise LinAlgError(f"LAPACK failed on this input: {error}") from None
+
+
+def _store(results: tuple[Tensor, ...], arrays: Any) -> None:
+    for result, array in zip(results, arrays, strict=True):
+        share_tensor(result)[...] = array
+
+
+def _new_spectrum(A: Tensor, dtype: tcore.dtype | None = None) -> Tensor:
+    return A.new_empty((*A.shape[:-2], min(A.shape[-2:])), dtype=dtype or real_dtype(A.dtype))
+
+
+def qr_results(A: Tensor, mode: str) -> tuple[Tensor, Tensor]:
+    check_matrices(A)
+    if mode not in ("reduced", "complete", "r"):
+        raise RuntimeError(f"mode is {mode!r}, but it must be 'reduced', 'complete' or 'r'")
+    m, n = A.shape[-2:]
+    inner = m if mode == "complete" else min(m, n)
+    return A.new_empty(0) if mode == "r" else new_matrices(A, m, inner), new_matrices(A, inner, n)
+
+
+def qr(A: Tensor, mode: str, Q: Tensor, R: Tensor) -> None:
+    factors = _call(np.linalg.qr, share_tensor(A), mode)
+    if mode == "r":
+        _store((R,), (factors,))
+    else:
+        _store((Q, R), factors)
+
+
+def geqrf_results(A: Tensor) -> tuple[Tensor, Tensor]:
+    check_matrices(A)
+    return new_matrices(A, *A.shape[-2:]), _new_spectrum(A, A.dtype)  # type: ignore[arg-type]
+
+
+def geqrf(A: Tensor, packed: Tensor, tau: Tensor) -> None:
+    _store((packed.mT, tau), _call(np.linalg.qr, share_tensor(A), "raw"))
+
+
+def eigvalsh_results(A: Tensor, triangle: str) -> Tensor:
+    check_shape(A, square=True)
+    if triangle.upper() not in ("L", "U"):
+        raise RuntimeError(f"UPLO is {triangle!r}, but it must be 'L' or 'U'")
+    check_matrices(A)
+    return _new_spectrum(A)
+
+
+def _hermitian(A: Tensor, triangle: str) -> NDArray[Any]:
+    array = share_tensor(A)
+    if not np.isfinite(array).all():
+        _finite(np.tril(array) if triangle.upper() == "L" else np.triu(array))
+    return array
+
+
+def eigvalsh(A: Tensor, triangle: str, values: Tensor) -> None:
+    _store((values,), (_call(np.linalg.eigvalsh, _hermitian(A, triangle), triangle),))
+
+
+def eigh_results(A: Tensor, triangle: str) -> tuple[Tensor, Tensor]:
+    return eigvalsh_results(A, triangle), new_matrices(A, A.shape[-1], A.shape[-1])
+
+
+def eigh(A: Tensor, triangle: str, *results: Tensor) -> None:
+    _store(results, _call(np.linalg.eigh, _hermitian(A, triangle), triangle))
+
+
+def eig_results(A: Tensor) -> tuple[Tensor, Tensor]:
+    check_matrices(A, square=True)
+    dtype = tcore.promote_types(A.dtype, tcore.complex64)
+    return _new_spectrum(A, dtype), new_matrices(A, A.shape[-1], A.shape[-1], dtype)
+
+
+def eig(A: Tensor, *results: Tensor) -> None:
+    _store(results, _call(np.linalg.eig, _finite(share_tensor(A), RuntimeError)))
+
+
+def svdvals_results(A: Tensor, driver: str | None) -> Tensor:
+    check_matrices(A)
+    if driver is not None:
+        raise RuntimeError(f"driver is {driver!r}, but on {A.device} it must be None")
+    return _new_spectrum(A)
+
+
+def svdvals(A: Tensor, _: str | None, values: Tensor) -> None:
+    _store((values,), (_call(np.linalg.svdvals, _finite(share_tensor(A))),))
+
+
+def svd_results(A: Tensor, full: bool, driver: str | None) -> tuple[Tensor, Tensor, Tensor]:
+    values = svdvals_results(A, driver)
+    m, n, k = A.shape[-2], A.shape[-1], values.shape[-1]
+    return new_matrices(A, m, m if full else k), values, new_matrices(A, n if full else k, n)
+
+
+def svd(A: Tensor, full: bool, _: str | None, *results: Tensor) -> None:
+    _store(results, _call(np.linalg.svd, _finite(share_tensor(A)), full))
+
+
+def least_squares_results(A: Tensor, B: Tensor, _: float) -> tuple[Tensor, Tensor, Tensor]:
+    check_matrices(A)
+    check_same_dtype(A, B)
+    if A.ndim != B.ndim or A.shape[-2] != B.shape[-2]:
+        raise RuntimeError(
+            f"the matrix has shape {tuple(A.shape)} and the right-hand side {tuple(B.shape)}, "
+            "but they need the same numbers of dimensions and of rows"
+        )
+    batch = common_batch(A.shape[:-2], B.shape[:-2])
+    # LAPACK solves in place, so PyTorch's solutions have the strides of the longer side.
+    whole = new_matrices(B.expand(*batch, -1, -1), max(A.shape[-2:]), B.shape[-1])
+    return whole[..., : A.shape[-1], :], A.new_empty(A.shape[:-2], dtype=tcore.int64), _new_spectrum(A)
+
+
+def _shortest_solution(a: NDArray[Any], b: NDArray[Any], rcond: float) -> tuple[Any, ...]:
+    if a.ndim == 2 and a.size and b.size and 0 < rcond < 1:  # LAPACK overrides any other rcond
+        solution, _, rank, values = np.linalg.lstsq(a, b, rcond)
+        return solution, rank, values
+    u, values, vh = np.linalg.svd(a.astype(np.promote_types(a.dtype, np.float64)), False)
+    kept = values > rcond * values[..., :1]
+    weights = np.where(kept, 1 / values, 0)[..., None]
+    return vh.conj().mT @ (weights * (u.conj().mT @ b)), kept.sum(-1), values
+
+
+def least_squares(A: Tensor, B: Tensor, rcond: float, *results: Tensor) -> None:
+    a = _finite(share_tensor(A), RuntimeError)
+    _store(results, _call(_shortest_solution, a, share_tensor(B), rcond))

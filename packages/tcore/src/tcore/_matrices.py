@@ -1,0 +1,85 @@
+"""Batches of matrices, as linear algebra takes and returns them: their checks and their layout."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import tcore
+from tcore import Tensor, ops
+
+
+def check_inexact(A: Tensor) -> None:
+    if not (A.dtype.is_floating_point or A.dtype.is_complex):
+        raise RuntimeError(f"needs a floating or complex tensor, not one of {A.dtype}")
+
+
+def check_shape(A: Tensor, square: bool = False) -> None:
+    if A.ndim < 2 or (square and A.shape[-1] != A.shape[-2]):
+        kind = "square matrices" if square else "matrices"
+        raise RuntimeError(f"needs {kind} in the last two dimensions, not shape {tuple(A.shape)}")
+
+
+def check_matrices(A: Tensor, square: bool = False, halves: type = NotImplementedError) -> None:
+    """Require what can be factored. `halves` is the class that PyTorch raises for those."""
+    check_shape(A, square)
+    check_inexact(A)
+    if A.dtype in (tcore.float16, tcore.bfloat16):
+        raise halves(f"cannot factor a matrix of {A.dtype}: convert it with float() first")
+
+
+def check_same_dtype(first: Tensor, second: Tensor) -> None:
+    if first.dtype != second.dtype:
+        raise RuntimeError(f"needs tensors of one dtype, not {first.dtype} and {second.dtype}")
+
+
+def check_system(A: Tensor, B: Tensor, left: bool = True) -> None:
+    """For `A @ X = B`, or `X @ A = B`, where `A` is square."""
+    check_matrices(A, square=True)
+    check_shape(B)
+    check_same_dtype(A, B)
+    if A.shape[-1] != B.shape[-2 if left else -1]:
+        raise RuntimeError(
+            f"a matrix of shape {tuple(A.shape)} needs a right-hand side with {A.shape[-1]} "
+            f"{'rows' if left else 'columns'}, not one of shape {tuple(B.shape)}"
+        )
+
+
+def holds_vectors(A: Tensor, B: Tensor) -> bool:
+    """Whether the right-hand side `B` is one vector, or one for each matrix of `A`."""
+    return B.ndim == 1 or B.shape == A.shape[:-1]
+
+
+def common_batch(first: Sequence[int], second: Sequence[int]) -> tuple[int, ...]:
+    if first == second:
+        return tuple(first)
+    models = [ops.empty(shape, device="meta") for shape in (first, second)]
+    return tuple(ops.broadcast_tensors(models)[0].shape)
+
+
+def real_dtype(dtype: tcore.dtype) -> tcore.dtype:
+    return {tcore.complex64: tcore.float32, tcore.complex128: tcore.float64}.get(dtype, dtype)
+
+
+def new_matrices(A: Tensor, rows: int, columns: int, dtype: tcore.dtype | None = None) -> Tensor:
+    """Uninitialised and column-major, with the batch and device of `A`."""
+    strides = ops.empty((*A.shape[:-2], columns, rows), device="meta").mT.stride()
+    return A.new_empty_strided((*A.shape[:-2], rows, columns), strides, dtype=dtype)
+
+
+def column_major(A: Tensor) -> Tensor:
+    return A if A.mT.is_contiguous() else A.mT.contiguous().mT
+
+
+def identity(A: Tensor, rows: int, columns: int | None = None) -> Tensor:
+    """One identity matrix, with the dtype and device of `A`."""
+    return ops.eye(rows, columns, dtype=A.dtype, device=A.device)
+
+
+def diagonal(A: Tensor) -> Tensor:
+    return ops.diagonal(A, 0, -2, -1)
+
+
+def take_rows(A: Tensor, order: Tensor) -> Tensor:
+    """Row `i` of the result is row `order[..., i]`. It is column-major, and the batches broadcast."""
+    shape = (*common_batch(A.shape[:-2], order.shape[:-1]), A.shape[-1], A.shape[-2])
+    return ops.gather(A.mT.expand(shape), -1, order.unsqueeze(-2).expand(shape)).mT
