@@ -26,7 +26,10 @@ def render(schema: Schema) -> dict[str, str]:
     docs = {op.signature.name: op.entry.doc for op in reversed(schema.ops) if op.entry.doc}
     files = {
         f"python/{function_module(namespace)}.py": fill(
-            "functions.py.j2", module=f"tcore.{namespace}".rstrip("."), functions=functions, exports=EXPORTS.get(namespace, {})
+            "functions.py.j2",
+            module=f"tcore.{namespace}".rstrip("."),
+            functions=functions,
+            exports=EXPORTS.get(namespace, {}),
         )
         for namespace, functions in namespaces.items()
     }

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from codegen.bindings import function_module
+from codegen.bindings import EXPORTS, function_module
 from codegen.entry import Op
 from codegen.schema import Schema
 from codegen.signature import Argument, Result, Type, python_name
@@ -122,7 +122,7 @@ class _Stub:
             yield self.signature(op, [replace(varargs, default=None), *parameters[1:]], as_method)
 
     def text(self, **declarations: object) -> str:
-        empty: dict[str, object] = {"functions": {}, "methods": None, "packets": {}}
+        empty: dict[str, object] = {"functions": {}, "methods": None, "packets": {}, "exports": {}}
         return fill("stub.pyi.j2", named_tuples=self.named_tuples, **empty | declarations)
 
 
@@ -134,9 +134,11 @@ def _public_overloads(stub: _Stub, ops: list[Op], as_method: bool) -> dict[str, 
     return overloads
 
 
-def _functions_stub(ops: list[Op]) -> str:
+def _functions_stub(namespace: str, ops: list[Op]) -> str:
     stub = _Stub()
-    return stub.text(functions=_public_overloads(stub, ops, as_method=False))
+    return stub.text(
+        functions=_public_overloads(stub, ops, as_method=False), exports=EXPORTS.get(namespace, {})
+    )
 
 
 def _methods_stub(ops: list[Op]) -> str:
@@ -159,7 +161,9 @@ def render(schema: Schema, folder: str = "python") -> dict[str, str]:
     for op in schema.ops:
         if op.is_function and op.variant != "out":
             functions.setdefault(op.entry.namespace, []).append(op)
-    stubs = {function_module(space): _functions_stub(ops) for space, ops in functions.items()}
+    stubs = {
+        function_module(space): _functions_stub(space, ops) for space, ops in functions.items()
+    }
     stubs["_methods"] = _methods_stub([op for op in schema.ops if op.is_method])
     stubs["_op_types"] = _ops_stub(schema.ops)
     stubs["_op_docs"] = "DOCS: dict[str, str]\n"

@@ -80,6 +80,6 @@ def diagonal(A: Tensor) -> Tensor:
 
 
 def take_rows(A: Tensor, order: Tensor) -> Tensor:
-    """Row `i` of the result is row `order[..., i]`. It is column-major, and the batches broadcast."""
+    """Row `i` of the result is row `order[..., i]`. It is column-major; batches broadcast."""
     shape = (*common_batch(A.shape[:-2], order.shape[:-1]), A.shape[-1], A.shape[-2])
     return ops.gather(A.mT.expand(shape), -1, order.unsqueeze(-2).expand(shape)).mT

@@ -139,7 +139,9 @@ def qr(grad_Q: Tensor, grad_R: Tensor, Q: Tensor, R: Tensor, mode: str) -> Tenso
             f"QR in mode {mode!r} has no derivative for this shape: use mode='reduced'"
         )
     if k < n:  # the last columns of R are Q^H times those of A
-        first = qr(grad_Q + Q @ (R[..., k:] @ grad_R[..., k:].mH), grad_R[..., :k], Q, R[..., :k], mode)
+        first = qr(
+            grad_Q + Q @ (R[..., k:] @ grad_R[..., k:].mH), grad_R[..., :k], Q, R[..., :k], mode
+        )
         return ops.cat([first, Q @ grad_R[..., k:]], -1)
     return _divide_right(grad_Q + Q @ _mirror_lower(R @ grad_R.mH - grad_Q.mH @ Q), R, True)
 

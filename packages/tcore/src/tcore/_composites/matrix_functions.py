@@ -146,6 +146,8 @@ def cross(input: Tensor, other: Tensor, dim: int | None) -> Tensor:
             raise RuntimeError(f"needs a dimension of size 3, not shape {tuple(input.shape)}")
         dim = input.shape.index(3)
         if dim != input.ndim - 1:
-            message = f"cross: dimension {dim} is the first of size 3; pass dim to say which is meant"
+            message = (
+                f"cross: dimension {dim} is the first of size 3; pass dim to say which is meant"
+            )
             warnings.warn(message, stacklevel=2)
     return linalg_cross(input, other, dim)

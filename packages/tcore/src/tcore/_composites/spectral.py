@@ -72,7 +72,7 @@ def pinv_by_rcond(A: Tensor, rcond: Tensor | float, hermitian: bool) -> Tensor:
 def lstsq(
     A: Tensor, B: Tensor, rcond: float | None, driver: str | None
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Every driver is solved by singular values; it decides only the cutoff and what is returned."""
+    """Solved by singular values: the driver decides only the cutoff and what is returned."""
     check_matrices(A)
     name = "gelsy" if driver is None else driver.lower()
     if name not in ("gels", "gelsy", "gelsd", "gelss"):
@@ -114,7 +114,9 @@ def svd_lowrank(
     return basis @ U, S, Vh.mH
 
 
-def pca_lowrank(A: Tensor, q: int | None, center: bool, niter: int) -> tuple[Tensor, Tensor, Tensor]:
+def pca_lowrank(
+    A: Tensor, q: int | None, center: bool, niter: int
+) -> tuple[Tensor, Tensor, Tensor]:
     check_matrices(A)
     most = min(A.shape[-2:])
     q = min(6, most) if q is None else q

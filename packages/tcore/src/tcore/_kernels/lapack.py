@@ -171,7 +171,11 @@ def least_squares_results(A: Tensor, B: Tensor, _: float) -> tuple[Tensor, Tenso
     batch = common_batch(A.shape[:-2], B.shape[:-2])
     # LAPACK solves in place, so PyTorch's solutions have the strides of the longer side.
     whole = new_matrices(B.expand(*batch, -1, -1), max(A.shape[-2:]), B.shape[-1])
-    return whole[..., : A.shape[-1], :], A.new_empty(A.shape[:-2], dtype=tcore.int64), _new_spectrum(A)
+    return (
+        whole[..., : A.shape[-1], :],
+        A.new_empty(A.shape[:-2], dtype=tcore.int64),
+        _new_spectrum(A),
+    )
 
 
 def _shortest_solution(a: NDArray[Any], b: NDArray[Any], rcond: float) -> tuple[Any, ...]:

@@ -1,0 +1,238 @@
+"""Linear algebra against NumPy in double precision, and against the identities that define it."""
+
+import math
+
+import numpy as np
+import pytest
+
+import tcore
+from tcore import linalg
+
+DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
+# One panel, a few, and more than one block of the Cholesky factorisation.
+SIZES = [1, 4, 37, 130]
+
+
+def draw(*shape, dtype=np.float64, seed=0):
+    parts = np.random.default_rng(seed).standard_normal((2, *shape))
+    return (parts[0] + 1j * parts[1] if np.dtype(dtype).kind == "c" else parts[0]).astype(dtype)
+
+
+def well_conditioned(*shape, dtype=np.float64):
+    """Its large elements are off the diagonal, so that elimination has to pivot."""
+    n = shape[-1]
+    return (draw(*shape, dtype=dtype) / math.sqrt(n) + 5 * np.roll(np.eye(n), 1, 0)).astype(dtype)
+
+
+def adjoint(a):
+    return a.conj().mT
+
+
+def wide(a):
+    return a.astype(np.promote_types(a.dtype, np.float64))
+
+
+def assert_close(actual, expected):
+    actual = actual.numpy()
+    assert actual.shape == np.shape(expected)
+    scale = np.abs(expected).max(initial=0) or 1
+    np.testing.assert_allclose(actual, expected, 0, 200 * np.finfo(actual.dtype).eps * scale)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", SIZES)
+def test_systems_are_solved(n, dtype):
+    a, b = well_conditioned(2, n, n, dtype=dtype), draw(3, 1, n, 21, dtype=dtype, seed=1)
+    A, B, inverse = tcore.tensor(a), tcore.tensor(b), np.linalg.inv(wide(a))
+    assert_close(linalg.inv(A), inverse)
+    assert_close(linalg.solve(A, B), inverse @ b)
+    assert_close(linalg.solve(A, B[0, 0, :, 0]), inverse @ b[0, 0, :, 0])
+    assert_close(linalg.solve(A, B.mT, left=False), b.mT @ inverse)
+    assert_close(linalg.lu_solve(*linalg.lu_factor(A), B, adjoint=True), adjoint(inverse) @ b)
+    for actual, expected in zip(linalg.slogdet(A), np.linalg.slogdet(wide(a)), strict=True):
+        assert_close(actual, expected)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(3, 5), (2, 5, 3), (50, 19), (19, 50), (0, 3), (0, 2, 2)])
+def test_lu_multiplies_back(shape, dtype):
+    a = draw(*shape, dtype=dtype)
+    P, L, U = linalg.lu(tcore.tensor(a))
+    assert_close(P @ L @ U, a)
+    assert (L.abs() <= math.sqrt(2)).all()
+
+
+@pytest.mark.parametrize("upper", [False, True])
+@pytest.mark.parametrize("unit", [False, True])
+@pytest.mark.parametrize("n", SIZES)
+def test_a_triangular_solve_reads_only_its_triangle(n, upper, unit):
+    a, b = draw(n, n) / n + 2 * np.eye(n), draw(2, n, n, seed=1)
+    read = np.tri(n, k=-unit, dtype=bool)
+    read = read.T if upper else read
+    inverse = np.linalg.inv(np.where(read, a, np.eye(n)))
+    A, B = tcore.tensor(np.where(read, a, np.nan)), tcore.tensor(b)
+    assert_close(linalg.solve_triangular(A, B, upper=upper, unitriangular=unit), inverse @ b)
+    X = linalg.solve_triangular(A, B, upper=upper, unitriangular=unit, left=False)
+    assert_close(X, b @ inverse)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", SIZES)
+def test_cholesky_and_its_solves(n, dtype):
+    root = well_conditioned(2, n, n, dtype=dtype)
+    a, b = root @ adjoint(root), draw(n, 3, dtype=dtype)
+    L = linalg.cholesky(tcore.tensor(np.tril(a)))
+    U = linalg.cholesky(tcore.tensor(np.triu(a)), upper=True)
+    assert_close(L, np.linalg.cholesky(wide(a)))
+    assert_close(U, np.linalg.cholesky(wide(a), upper=True))
+    assert_close(tcore.cholesky_solve(tcore.tensor(b), L), np.linalg.solve(wide(a), b))
+    assert_close(tcore.cholesky_inverse(U, upper=True), np.linalg.inv(wide(a)))
+
+
+@pytest.mark.parametrize("hermitian", [False, True])
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_ldl_solves_indefinite_systems(dtype, hermitian):
+    half, b = draw(6, 12, 12, dtype=dtype), draw(12, 2, dtype=dtype, seed=1)
+    a = half + (adjoint(half) if hermitian else half.mT)
+    a[:3, range(12), range(12)] = 0
+    LD, pivots = linalg.ldl_factor(tcore.tensor(np.tril(a)), hermitian=hermitian)
+    assert (pivots < 0).any()
+    assert (pivots > 0).any()
+    X = linalg.ldl_solve(LD, pivots, tcore.tensor(b), hermitian=hermitian)
+    assert_close(X, np.linalg.solve(a, b))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(2, 5, 3), (3, 5), (4, 4), (2, 0, 3)])
+def test_orthogonal_factors_multiply_back(shape, dtype):
+    a = draw(*shape, dtype=dtype)
+    A, k = tcore.tensor(a), min(shape[-2:])
+    Q, R = linalg.qr(A)
+    assert_close(Q @ R, a)
+    packed, tau = tcore.geqrf(A)
+    assert_close(linalg.householder_product(packed[..., :k], tau), Q.numpy())
+    assert_close(tcore.ormqr(packed, tau, A, transpose=True), np.triu(packed.numpy()))
+    assert_close(tcore.ormqr(packed, tau, packed.triu().mH, False, True), adjoint(a))
+    U, S, Vh = linalg.svd(A, full_matrices=False)
+    assert_close(U * S.unsqueeze(-2) @ Vh, a)
+    assert_close(linalg.pinv(A), np.linalg.pinv(wide(a)))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_eigenvectors_are_only_scaled(dtype):
+    a = draw(2, 5, 5, dtype=dtype)
+    values, vectors = linalg.eig(tcore.tensor(a))
+    assert_close(vectors * values.unsqueeze(-2), a @ vectors.numpy())
+    a = a + adjoint(a)
+    values, vectors = linalg.eigh(tcore.tensor(np.triu(a)), "U")
+    assert_close(vectors * values.unsqueeze(-2), a @ vectors.numpy())
+    assert_close(linalg.eigvalsh(tcore.tensor(a)), values.numpy())
+
+
+@pytest.mark.parametrize("batch", [(), (2,)])
+@pytest.mark.parametrize("rank", [2, 3])
+def test_least_squares_gives_the_shortest_solution(rank, batch):
+    a, b = draw(6, rank) @ draw(rank, 3, seed=1), draw(6, 2, seed=2)
+    A, B = (tcore.tensor(x).expand(*batch, -1, -1) for x in (a, b))
+    found = linalg.lstsq(A, B, driver="gelsd")
+    solution, residuals, _, values = np.linalg.lstsq(a, b)
+    assert_close(found.solution, np.broadcast_to(solution, (*batch, 3, 2)))
+    assert_close(found.residuals.flatten(), np.tile(residuals, math.prod(batch)))
+    assert_close(found.singular_values, np.broadcast_to(values, (*batch, 3)))
+    assert (found.rank == rank).all()
+    assert (linalg.matrix_rank(A) == rank).all()
+
+
+@pytest.mark.parametrize("order", ["fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf])
+def test_norms_and_condition_numbers(order):
+    a = draw(4, 2, 4)
+    assert_close(
+        linalg.norm(tcore.tensor(a), order, (2, 0), True), np.linalg.norm(a, order, (2, 0), True)
+    )
+    assert_close(linalg.cond(tcore.tensor(a[:, 0]), order), np.linalg.cond(a[:, 0], order))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_exponential_of_a_turn_is_a_rotation(dtype):
+    angles = np.array([0, 1e-3, 1, 30])
+    turns = (angles[:, None, None] * np.array([[0, -1], [1, 0]])).astype(dtype)
+    cos, sin = np.cos(angles), np.sin(angles)
+    assert_close(linalg.matrix_exp(tcore.tensor(turns)), np.array([[cos, sin], [-sin, cos]]).T)
+
+
+def test_products_and_powers():
+    a, b, c = well_conditioned(3, 3), draw(3, 7), draw(7)
+    A, B, C = map(tcore.tensor, (a, b, c))
+    for n in (-3, 0, 1, 6):
+        assert_close(linalg.matrix_power(A, n), np.linalg.matrix_power(a, n))
+    assert_close(linalg.det(A), np.linalg.det(a))
+    assert_close(linalg.multi_dot([A, A, B, C]), a @ a @ b @ c)
+    assert_close(linalg.cross(A[:, :1], B, dim=0), np.cross(a[:, :1], b, axis=0))
+    assert_close(tcore.vander(C, 4), np.vander(c, 4))
+
+
+@pytest.mark.parametrize("estimate", [tcore.svd_lowrank, tcore.pca_lowrank])
+@pytest.mark.parametrize("shape", [(9, 20), (20, 9)])
+def test_low_rank_estimates_are_exact_at_the_rank(estimate, shape):
+    a = draw(shape[0], 3) @ draw(3, shape[1], seed=1)
+    U, S, V = estimate(tcore.tensor(a), 3)
+    assert_close(U * S @ V.mT, a - a.mean(0) if estimate is tcore.pca_lowrank else a)
+
+
+@pytest.mark.parametrize("device", ["cpu", "meta"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        linalg.inv,
+        linalg.cholesky,
+        lambda A: linalg.solve(A, A),
+        lambda A: linalg.lstsq(A, A).solution,
+        lambda A: linalg.qr(A).Q,
+        lambda A: linalg.svd(A).Vh,
+        lambda A: linalg.eigh(A).eigenvectors,
+        lambda A: linalg.ldl_factor(A).LD,
+    ],
+)
+def test_results_are_column_major(function, device):
+    assert function(tcore.eye(3, device=device).expand(2, 3, 3)).stride() == (9, 1, 3)
+
+
+def test_info_says_where_each_matrix_failed():
+    batch = tcore.eye(120).repeat(3, 1, 1)
+    batch[1, 2, 2] = batch[2, 110, 110] = batch[2, 115, 115] = 0
+    for function in (linalg.inv_ex, linalg.cholesky_ex, linalg.lu_factor_ex, linalg.ldl_factor_ex):
+        assert function(batch).info.tolist() == [0, 3, 111]
+    with pytest.raises(linalg.LinAlgError, match=r"linalg_cholesky: matrix \[1\] .* order 3"):
+        linalg.cholesky(batch)
+
+
+EYE, NAN = tcore.eye(2), tcore.full((2, 2), math.nan)
+
+
+def pivots(*values):
+    return tcore.tensor(values, dtype=tcore.int32)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "text"),
+    [
+        (lambda: linalg.solve(tcore.ones(2, 2), EYE), linalg.LinAlgError, "singular"),
+        (lambda: tcore.cholesky_inverse(0 * EYE), linalg.LinAlgError, "singular"),
+        (lambda: linalg.svd(NAN), linalg.LinAlgError, "NaN"),
+        (lambda: linalg.eigh(NAN), linalg.LinAlgError, "NaN"),
+        (lambda: linalg.eig(NAN), RuntimeError, "NaN"),
+        (lambda: linalg.det(tcore.ones(2, 3)), RuntimeError, r"square.*\(2, 3\)"),
+        (lambda: linalg.inv(EYE.long()), RuntimeError, "int64"),
+        (lambda: linalg.qr(EYE.half()), NotImplementedError, "float16"),
+        (lambda: linalg.qr(EYE, "raw"), RuntimeError, "'raw'"),
+        (lambda: linalg.solve(EYE, tcore.ones(3, 1)), RuntimeError, "2 rows"),
+        (lambda: linalg.solve(EYE, EYE.double()), RuntimeError, "float64"),
+        (lambda: linalg.lu_solve(EYE, pivots(1, 3), EYE), RuntimeError, "pivot is 3"),
+        (lambda: linalg.ldl_solve(EYE, pivots(1, -2), EYE), RuntimeError, "pairs"),
+        (lambda: linalg.matrix_norm(EYE, 3), RuntimeError, "order is 3"),
+        (lambda: linalg.multi_dot([EYE, tcore.ones(3)]), RuntimeError, "inner sizes"),
+    ],
+)
+def test_bad_input_is_refused(call, error, text):
+    with pytest.raises(error, match=text):
+        call()
