@@ -220,3 +220,51 @@
 - op: dropout_(Tensor(a!) input, float p, bool train) -> Tensor(a!)
   variants: [function]
   composite: random.dropout_
+
+- op: cauchy_(Tensor(a!) input, float median=0, float sigma=1, *, Generator? generator=None) -> Tensor(a!)
+  doc: |
+    Fills the tensor with draws from the Cauchy distribution, half of which lie within `sigma` of
+    `median`.
+
+    >>> tcore.empty(3).cauchy_().shape
+    tcore.Size([3])
+  variants: [method]
+  composite: random.cauchy
+
+- op: geometric_(Tensor(a!) input, float p, *, Generator? generator=None) -> Tensor(a!)
+  doc: |
+    Fills the tensor with the number of trials up to the first success, each with chance `p`.
+
+    >>> bool((tcore.empty(9).geometric_(0.5) >= 1).all())
+    True
+  variants: [method]
+  composite: random.geometric
+
+- op: log_normal_(Tensor(a!) input, float mean=1, float std=2, *, Generator? generator=None) -> Tensor(a!)
+  doc: |
+    Fills the tensor with draws whose logarithm is normal, with that mean and standard deviation.
+
+    >>> bool((tcore.empty(9).log_normal_() > 0).all())
+    True
+  variants: [method]
+  composite: random.log_normal
+
+- op: poisson(Tensor input, Generator? generator=None) -> Tensor
+  doc: |
+    A draw from the Poisson distribution of each rate.
+
+    >>> tcore.poisson(tcore.zeros(2))
+    tensor([0., 0.])
+  variants: [function]
+  python: {shape: counts.like_first, kernel: counts.poisson}
+  vjp: {input: zeros_like(grad)}
+
+- op: binomial(Tensor count, Tensor prob, Generator? generator=None) -> Tensor
+  doc: |
+    The number of successes in `count` trials, each with chance `prob`.
+
+    >>> tcore.binomial(tcore.tensor([5.0]), tcore.tensor([1.0]))
+    tensor([5.])
+  variants: [function]
+  python: {shape: counts.like_first, kernel: counts.binomial}
+  differentiable: false

@@ -1,6 +1,7 @@
 // The properties of a tensor, and its conversions to Python's numbers.
 #include "python/calls.h"
 #include "python/tensor_type.h"
+#include "tensor/rebinding.h"
 
 namespace tc::python {
 namespace {
@@ -63,18 +64,7 @@ void write_data(const Tensor& tensor, PyObject* value) {
            "data: a tensor that requires a gradient cannot hold ", given.dtype());
   TC_CHECK(!tensor.has(TC_WRAPPER) && !given.has(TC_WRAPPER),
            "data: a wrapper subclass has no data to exchange");
-  TC_CHECK(given.device() == tensor.device(), "data: a tensor on ", tensor.device(),
-           " cannot take data on ", given.device());
-  if (!tensor->counter) {
-    Ref<Storage> counter = Storage::allocate(0);
-    counter->version = tensor->version();
-    tensor->counter = std::move(counter);
-  }
-  const Ref<Storage> old(tensor.storage());  // freeing it may run Python, so it goes last
-  tensor->set_geometry(given.shape(), given.strides(), given.offset());
-  tensor->dtype = given->dtype;
-  tensor->set_storage(Ref<Storage>(given.storage()));
-  tensor->base = {};
+  rebind(tensor, given);
 }
 
 Py_ssize_t length(PyObject* self) {

@@ -1,4 +1,4 @@
-// UntypedStorage: a storage as a Python object, which is also a writable buffer of bytes.
+// The native base of UntypedStorage: a storage as a writable buffer of bytes.
 #include <nanobind/stl/vector.h>
 
 #include "python/casters.h"
@@ -24,22 +24,13 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) {
 }  // namespace
 
 void bind_storage(nb::module_& module) {
-  using namespace nb::literals;
   static const PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)}, {}};
-  const auto bytes = [](const StorageObject& self) { return self.storage->bytes(); };
-  nb::class_<StorageObject>(module, "UntypedStorage", nb::type_slots(slots),
-                            "The bytes that a tensor and its views share.")
-      .def(
-          "__init__",
-          [](StorageObject* self, int64_t size) {
-            TC_CHECK(size >= 0, "UntypedStorage: the size ", size, " is negative");
-            new (self) StorageObject{Storage::allocate(size)};
-          },
-          "size"_a = 0)
-      .def("nbytes", bytes)
-      .def("size", bytes)
-      .def("__len__", bytes)
-      .def("element_size", [](const StorageObject&) { return 1; })
+  nb::class_<StorageObject>(module, "StorageBase", nb::type_slots(slots))
+      .def("__init__",
+           [](StorageObject* self, const Tensor& tensor) {
+             new (self) StorageObject{Ref<Storage>(tensor.storage())};
+           })
+      .def("nbytes", [](const StorageObject& self) { return self.storage->bytes(); })
       .def("resizable", [](const StorageObject& self) { return self.storage->resizable(); })
       .def("data_ptr",
            [](const StorageObject& self) {
@@ -53,8 +44,6 @@ void bind_storage(nb::module_& module) {
         return reinterpret_cast<uintptr_t>(self.storage.get());
       });
 
-  module.def("storage_of",
-             [](const Tensor& t) { return StorageObject{Ref<Storage>(t.storage())}; });
   module.def("tensor_over", [](const StorageObject& bytes, Dtype dtype, std::vector<int64_t> shape,
                                std::vector<int64_t> strides, int64_t offset) {
     return tensor_over(bytes.storage, dtype, shape, strides, offset);

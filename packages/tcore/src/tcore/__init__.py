@@ -12,7 +12,6 @@ from tcore import _C, _device, _dtype
 from tcore._C import (
     Generator,
     Size,
-    UntypedStorage,
     can_cast,
     default_generator,
     get_default_dtype,
@@ -55,6 +54,7 @@ from tcore.dlpack import from_dlpack, to_dlpack
 from tcore.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from tcore.parameter import Buffer, Parameter
 from tcore.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
+from tcore.storage import TypedStorage, UntypedStorage, from_file, is_storage
 
 _C.register_constants(_dtype.DTYPES, _dtype.MEMORY_FORMATS, _device.DEVICES, strided)
 _C.register_classes(Tensor, Parameter)
@@ -73,12 +73,15 @@ _LAZY = {
     "iinfo": "_type_info",
     "set_printoptions": "_printing",
     "get_include": "_headers",
+    **dict.fromkeys(["set_default_tensor_type", "typename", *_dtype.OLD_CLASS_NAMES], "_legacy"),
+    "_legacy": None,
     **dict.fromkeys(["accelerator", "backends", "cuda", "linalg", "version"]),
     **dict.fromkeys(["modes", "ops", "return_types", "_numpy_exchange", "_pickling", "_printing"]),
 }
 
 if _typing.TYPE_CHECKING:
     from tcore import (
+        _legacy,
         _numpy_exchange,
         _pickling,
         _printing,
@@ -89,9 +92,11 @@ if _typing.TYPE_CHECKING:
         modes,
         ops,
         return_types,
+        storage,
         version,
     )
     from tcore._headers import get_include
+    from tcore._legacy import set_default_tensor_type, typename
     from tcore._printing import set_printoptions
     from tcore._type_info import finfo, iinfo
 else:

@@ -75,7 +75,7 @@ def asarray(
     >>> tcore.asarray(bytearray([1, 2]), dtype=tcore.uint8)
     tensor([1, 2], dtype=tcore.uint8)
     """
-    if isinstance(obj, (bytes, bytearray, memoryview, _C.UntypedStorage)):
+    if isinstance(obj, (bytes, bytearray, memoryview, _C.StorageBase)):
         source, is_new = frombuffer(obj, dtype=dtype or tcore.get_default_dtype()), False
     else:
         source, is_new = _read(obj, dtype)
@@ -110,7 +110,7 @@ def frombuffer(
     """
     raw = tcore._numpy_exchange.share_buffer(buffer, dtype.itemsize, count, offset)
     size = raw.numel() // dtype.itemsize
-    return _C.tensor_over(_C.storage_of(raw), dtype, [size], [1], 0).requires_grad_(requires_grad)
+    return _C.tensor_over(_C.StorageBase(raw), dtype, [size], [1], 0).requires_grad_(requires_grad)
 
 
 def leaf_from(item: Any) -> Tensor:

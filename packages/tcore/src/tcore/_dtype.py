@@ -92,6 +92,10 @@ DTYPES = (
     complex64 := _dtype("complex64", 8),
     complex128 := _dtype("complex128", 16),
 )
+# As in `FloatTensor` and `FloatStorage`.
+_OLD = "Bool Byte Char Short Int Long Half BFloat16 Float Double ComplexFloat ComplexDouble"
+OLD_PREFIXES = dict(zip(DTYPES, _OLD.split(), strict=True))
+OLD_CLASS_NAMES = [prefix + kind for prefix in _OLD.split() for kind in ("Tensor", "Storage")]
 MEMORY_FORMATS = (
     contiguous_format := memory_format._define("contiguous_format"),
     preserve_format := memory_format._define("preserve_format"),

@@ -65,5 +65,5 @@ def share_tensor(tensor: Tensor) -> NDArray[Any]:
         return np.empty(tensor.shape, kind)
     strides = [step * kind.itemsize for step in tensor.stride()]
     offset = tensor.storage_offset() * kind.itemsize
-    storage: Any = _C.storage_of(tensor)
+    storage: Any = _C.StorageBase(tensor)
     return np.ndarray(tensor.shape, kind, storage, offset, strides)

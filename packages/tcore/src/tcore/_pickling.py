@@ -27,7 +27,7 @@ def rebuild(
     if data is None:
         plain = tcore.empty_strided(shape, strides, dtype=dtype, device="meta")
     else:
-        storage = _C.UntypedStorage(len(data))
+        storage = tcore.UntypedStorage(len(data))
         memoryview(storage)[:] = data
         filled = _C.tensor_over(storage, dtype, shape, strides, 0)
         plain = filled.clone()  # a storage that has lent its memory out can no longer grow
@@ -37,7 +37,7 @@ def rebuild(
 def reduce(tensor: Tensor) -> tuple[Any, ...]:
     with tcore.overrides.DisableTorchFunction():
         dense = tensor.detach().clone()
-    data = None if dense.is_meta else bytes(dense.untyped_storage())
+    data = None if dense.is_meta else bytes(_C.StorageBase(dense))
     geometry = tuple(dense.shape), dense.stride()
     arguments = type(tensor), data, tensor.dtype, *geometry, sys.byteorder, tensor.requires_grad
     return rebuild, arguments, tensor.__getstate__()
@@ -51,8 +51,7 @@ def deep_copy(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
     key = "tcore storage", storage._cdata
     with tcore.overrides.DisableTorchFunction():
         if key not in memo:
-            whole = _C.tensor_over(storage, tcore.uint8, [len(storage)], [1], 0)
-            memo[key] = whole.clone().untyped_storage(), storage  # kept, so the key stays unique
+            memo[key] = storage.clone(), storage  # kept, so the key stays unique
     geometry = tensor.shape, tensor.stride(), tensor.storage_offset()
     plain = _C.tensor_over(memo[key][0], tensor.dtype, *geometry)
     result = memo[id(tensor)] = Tensor._make_subclass(type(tensor), plain, tensor.requires_grad)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import functools
 import importlib
 import sys
@@ -12,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import tcore
 from tcore import _C, _plugins
 from tcore._device import DeviceLike
-from tcore._dtype import dtype, layout, memory_format, strided
-from tcore._methods import TensorMethods
+from tcore._dtype import dtype, layout, memory_format
 from tcore._override_dispatch import disabled_override
+from tcore._tensor_storage import StorageMethods
 from tcore.hooks import RemovableHandle
 from tcore.overrides import DisableTorchFunctionSubclass, overridable
 
@@ -43,7 +44,7 @@ class TensorMeta(type):
     """The metaclass of Tensor, which Parameter and Buffer extend."""
 
 
-class Tensor(TensorMethods, metaclass=TensorMeta):
+class Tensor(StorageMethods, metaclass=TensorMeta):
     """An array of one dtype: a strided window on a storage that views share.
 
     Make one with `tensor`, `zeros` and their kin. `Tensor(2, 3)` is `empty(2, 3)`, and
@@ -56,14 +57,10 @@ class Tensor(TensorMethods, metaclass=TensorMeta):
 
     def __new__(cls, *args: Any, device: DeviceLike | None = None) -> Self:
         with tcore.overrides.DisableTorchFunction():
-            if len(args) == 1 and isinstance(args[0], Tensor):
-                return _C.make_subclass(cls, args[0].to(device), True)
-            is_data = len(args) == 1 and hasattr(args[0], "__len__")
-            if is_data and not isinstance(args[0], _C.Size):
-                plain = tcore.as_tensor(args[0], tcore.get_default_dtype(), device)
-            else:
-                plain = tcore.empty(*args or (0,), device=device)
-        return _C.make_subclass(cls, plain, False)
+            given = args[0] if len(args) == 1 else None
+            dtype = given.dtype if isinstance(given, Tensor) else tcore.get_default_dtype()
+            plain = tcore._legacy.construct(dtype, device, args)
+        return _C.make_subclass(cls, plain, isinstance(given, Tensor))
 
     # Subclasses
 
@@ -71,7 +68,7 @@ class Tensor(TensorMethods, metaclass=TensorMeta):
     def __torch_function__(
         cls,
         func: Callable[..., Any],
-        types: Sequence[type],
+        types: Sequence[builtins.type],
         args: Sequence[Any] = (),
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
@@ -81,17 +78,19 @@ class Tensor(TensorMethods, metaclass=TensorMeta):
         with DisableTorchFunctionSubclass():
             return _as_class(func(*args, **(kwargs or {})), cls)
 
-    def as_subclass(self, cls: type[Subclass]) -> Subclass:
+    def as_subclass(self, cls: builtins.type[Subclass]) -> Subclass:
         """A view of the tensor, with its history, that is an instance of `cls`."""
         return _C.make_subclass(cls, self, True)
 
     @staticmethod
-    def _make_subclass(cls: type[Subclass], data: Tensor, require_grad: bool = False) -> Subclass:
+    def _make_subclass(
+        cls: builtins.type[Subclass], data: Tensor, require_grad: bool = False
+    ) -> Subclass:
         return _C.make_subclass(cls, data, False).requires_grad_(require_grad)
 
     @staticmethod
     def _make_wrapper_subclass(
-        cls: type[Subclass],
+        cls: builtins.type[Subclass],
         size: Sequence[int],
         strides: Sequence[int] | None = None,
         storage_offset: int | None = None,
@@ -151,63 +150,6 @@ class Tensor(TensorMethods, metaclass=TensorMeta):
         """Call `hook` with this leaf each time its `grad` has been updated."""
         handle: RemovableHandle = _autograd().register_post_accumulate_grad_hook(self, hook)
         return handle
-
-    # Where and how it is stored
-
-    @property
-    def layout(self) -> layout:
-        return strided
-
-    @property
-    def is_sparse(self) -> bool:
-        return self.layout is not strided
-
-    @property
-    def is_cpu(self) -> bool:
-        return self.device.type == "cpu"
-
-    @property
-    def is_meta(self) -> bool:
-        return self.device.type == "meta"
-
-    @property
-    def is_cuda(self) -> bool:
-        return self.device.type == "cuda"
-
-    @property
-    def itemsize(self) -> int:
-        return self.element_size()
-
-    @property
-    def nbytes(self) -> int:
-        return self.numel() * self.element_size()
-
-    def is_signed(self) -> bool:
-        return self.dtype.is_signed
-
-    def get_device(self) -> int:
-        """The index of its device, or -1 if that has none."""
-        return -1 if self.device.index is None else self.device.index
-
-    def untyped_storage(self) -> _C.UntypedStorage:
-        """The bytes that it shares with its views."""
-        return _C.storage_of(self)
-
-    def cuda(self, device: DeviceLike | None = None, non_blocking: bool = False) -> Tensor:
-        """The tensor on a GPU, which needs the tcuda package."""
-        return self.to("cuda" if device is None else device, non_blocking=non_blocking)
-
-    def new_tensor(
-        self,
-        data: Any,
-        *,
-        dtype: dtype | None = None,
-        device: DeviceLike | None = None,
-        requires_grad: bool = False,
-    ) -> Tensor:
-        """`tensor`, by default with this tensor's dtype and device."""
-        dtype, device = dtype or self.dtype, self.device if device is None else device
-        return tcore.tensor(data, dtype=dtype, device=device, requires_grad=requires_grad)
 
     # Other libraries
 

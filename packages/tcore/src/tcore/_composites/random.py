@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import tcore
 from tcore import Generator, Tensor, ops
 
@@ -42,3 +44,34 @@ def dropout(input: Tensor, p: float, train: bool) -> Tensor:
 def dropout_(input: Tensor, p: float, train: bool) -> Tensor:
     factors = _dropout_factors(input, p, train)
     return input if factors is None else input.mul_(factors)
+
+
+def _unit_draws(input: Tensor, generator: Generator | None) -> Tensor:
+    return input.new_empty(input.shape, dtype=tcore.float64).uniform_(generator=generator)
+
+
+def _require_floating(input: Tensor) -> None:
+    if not input.is_floating_point():
+        raise NotImplementedError(f"it fills floating tensors, not {input.dtype}")
+
+
+def cauchy(input: Tensor, median: float, sigma: float, generator: Generator | None) -> Tensor:
+    if not sigma > 0:
+        raise RuntimeError(f"sigma must be positive, but it is {sigma}")
+    _require_floating(input)
+    angles = _unit_draws(input, generator).sub_(0.5).mul_(tcore.pi)
+    return input.copy_(angles.tan_().mul_(sigma).add_(median))
+
+
+def geometric(input: Tensor, p: float, generator: Generator | None) -> Tensor:
+    if not 0 < p < 1:
+        raise RuntimeError(f"p must be between 0 and 1, but it is {p}")
+    return input.copy_(_unit_draws(input, generator).log_().div_(math.log1p(-p)).ceil_())
+
+
+def log_normal(input: Tensor, mean: float, std: float, generator: Generator | None) -> Tensor:
+    if not std > 0:
+        raise RuntimeError(f"std must be positive, but it is {std}")
+    _require_floating(input)
+    draws = input.new_empty(input.shape, dtype=tcore.float64)
+    return input.copy_(draws.normal_(mean, std, generator=generator).exp_())
