@@ -124,7 +124,7 @@ class UntypedStorage(_Elements, _C.StorageBase):
     def from_file(
         cls, filename: str | os.PathLike[str], shared: bool = False, nbytes: int = 0
     ) -> Self:
-        """Map the first `nbytes` of a file. Only if `shared` do writes reach it, and can it grow."""
+        """Map the first `nbytes` of a file. If `shared`, writes reach it and it grows to fit."""
         if not nbytes:
             return cls()
         with open(filename, "a+b" if shared else "rb") as file:
