@@ -74,6 +74,8 @@ def test_out_is_resized_cast_and_returned():
     assert result.values is values and (values.tolist(), indices.tolist()) == ([3], [1])
     with pytest.warns(UserWarning, match="resized"):
         tcore.cat([x, x], out=values)
+    with pytest.raises(RuntimeError, match="overlaps an input"):
+        tcore.cat([x, x], out=x)
     with pytest.raises(RuntimeError, match="cannot be cast"):
         tcore.cat([x, x], out=indices)
     with pytest.raises(RuntimeError, match="out= cannot be differentiated"):

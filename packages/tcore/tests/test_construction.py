@@ -83,6 +83,12 @@ def test_arange_agrees_with_numpy(arguments):
     assert_allclose(tcore.arange(*arguments).numpy(), np.arange(*arguments), rtol=1e-7)
 
 
+def test_arange_of_int64_truncates_its_arguments():
+    assert tcore.arange(0.0, -8.5, -4.0, dtype=tcore.int64).tolist() == [0, -4]
+    with pytest.raises(ValueError, match="0 as an integer"):
+        tcore.arange(0, 4, 0.5, dtype=tcore.int64)
+
+
 def test_other_factories_agree_with_numpy():
     assert_allclose(tcore.linspace(-1, 2, 7).numpy(), np.linspace(-1, 2, 7))
     assert_array_equal(tcore.eye(2, 3).numpy(), np.eye(2, 3))

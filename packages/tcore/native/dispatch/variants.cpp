@@ -1,5 +1,7 @@
 #include "dispatch/variants.h"
 
+#include "tensor/geometry.h"
+
 namespace tc {
 namespace {
 
@@ -11,7 +13,9 @@ TensorSpan targets_of(const Op& op, const TcValue* arguments) {
   return as_tensors(value);
 }
 
-void check_target(const Op& op, const Tensor& target, const Tensor& result) {
+void check_target(const Op& op, const TcValue* arguments, const Tensor& target,
+                  const Tensor& result) {
+  check_writable(target);
   TC_CHECK(can_cast(result.dtype(), target.dtype()), "the result is ", result.dtype(),
            ", which cannot be cast to the ", target.dtype(), " of the tensor to write");
   TC_CHECK(result.device() == target.device(), "the result is on ", result.device(),
@@ -20,6 +24,11 @@ void check_target(const Op& op, const Tensor& target, const Tensor& result) {
   TC_CHECK(op.variant == Variant::Out, "the result has shape ", result.shape(),
            ", so it cannot be written in place to shape ", target.shape());
   TC_CHECK(!target.requires_grad(), "cannot resize an out= tensor that requires a gradient");
+  for_each_tensor(arguments, op.plain->tensor_arguments, [&](const Tensor& input) {
+    TC_CHECK(!input.is(target) && overlap(input, target) == Overlap::None,
+             "the out= tensor overlaps an input, so it cannot be resized from ", target.shape(),
+             " to ", result.shape());
+  });
   if (target.numel()) {
     warn({op.name, ": the out= tensor was resized from ", target.shape(), " to ", result.shape()});
   }
@@ -55,7 +64,7 @@ void compute_and_copy(const Op& op, const TcValue* arguments, Route route) {
   route(plain, values, results.data());
   for (int64_t i = 0; i < targets.size(); ++i) {
     TC_CHECK(results.data()[i].tag == TC_TENSOR, "result ", i, " is no tensor to write");
-    check_target(op, targets[i], as_tensor(results.data()[i]));
+    check_target(op, arguments, targets[i], as_tensor(results.data()[i]));
   }
   static NamedOp copy("copy_");
   for (int64_t i = 0; i < targets.size(); ++i) {

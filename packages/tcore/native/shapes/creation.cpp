@@ -49,8 +49,10 @@ Tensor arange(Scalar start, Scalar end, Scalar step, MaybeDtype dtype, MaybeDevi
   TC_CHECK(by > 0 ? to >= from : to <= from, "a step of ", by, " leads away from the end ", to,
            " when the start is ", from);
   double count = __builtin_ceil((to - from) / by);
-  if (is_integer(given)) {  // exact, even beyond 2^53
+  if (is_integer(given) || type == Dtype::Int64) {  // exact, even beyond 2^53
+    for (const Scalar& value : {start, end, step}) value.check_fits(Dtype::Int64);
     const __int128 stride = step.to<int64_t>();
+    TC_CHECK_AS(VALUE, stride != 0, "the step ", by, " is 0 as an integer");
     const __int128 distance = __int128{end.to<int64_t>()} - start.to<int64_t>();
     count = static_cast<double>((distance + stride - (stride > 0 ? 1 : -1)) / stride);
   }
