@@ -44,7 +44,10 @@ void compute_and_copy(const Op& op, const TcValue* arguments, Route route) {
     values[i] = arguments[i];
     if (op.variant != Variant::Out || values[i].tag != TC_NONE) continue;
     // A dtype or device left open is that of the output.
-    if (plain.arguments[i].type == Type::Dtype) values[i] = dtype_value(targets[0].dtype());
+    const Dtype dtype = targets[0].dtype();
+    const bool is_implied = is_inexact(dtype) && arguments[0].tag == TC_TENSOR &&
+                            as_tensor(arguments[0]).dtype() == dtype && !op.has(Op::kFactory);
+    if (plain.arguments[i].type == Type::Dtype && !is_implied) values[i] = dtype_value(dtype);
     if (plain.arguments[i].type == Type::Device) values[i] = device_value(targets[0].device());
   }
   // A derivative may need the value that is about to be overwritten.
