@@ -46,7 +46,12 @@
     >>> tcore.lu(A)[1]
     tensor([2, 2], dtype=tcore.int32)
   variants: [function, method]
-  composite: ops.linalg_lu_factor_ex(A, pivot=pivot)[:2 + get_infos]
+  composite: linear_systems.lu
+
+# The number of results varies, so the `out` variant cannot be generated.
+- op: lu.into(Tensor A, bool pivot=True, bool get_infos=False, *, Tensor[] out) -> Tensor[]
+  variants: [function]
+  composite: linear_systems.lu_into
 
 - op: lu_unpack(Tensor LU_data, Tensor LU_pivots, bool unpack_data=True, bool unpack_pivots=True) -> (Tensor P, Tensor L, Tensor U)
   doc: |

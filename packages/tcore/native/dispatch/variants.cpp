@@ -34,6 +34,12 @@ void check_target(const Op& op, const TcValue* arguments, const Tensor& target,
   }
 }
 
+// As a norm does, which cannot be computed in the dtype of its result.
+bool turns_real(const TcValue& input, const Tensor& target) {
+  return input.tag == TC_TENSOR && is_complex(as_tensor(input).dtype()) &&
+         !is_complex(target.dtype());
+}
+
 }  // namespace
 
 void compute_and_copy(const Op& op, const TcValue* arguments, Route route) {
@@ -47,7 +53,10 @@ void compute_and_copy(const Op& op, const TcValue* arguments, Route route) {
     const Dtype dtype = targets[0].dtype();
     const bool is_implied = is_inexact(dtype) && arguments[0].tag == TC_TENSOR &&
                             as_tensor(arguments[0]).dtype() == dtype && !op.has(Op::kFactory);
-    if (plain.arguments[i].type == Type::Dtype && !is_implied) values[i] = dtype_value(dtype);
+    if (plain.arguments[i].type == Type::Dtype && !is_implied &&
+        !turns_real(arguments[0], targets[0])) {
+      values[i] = dtype_value(dtype);
+    }
     if (plain.arguments[i].type == Type::Device) values[i] = device_value(targets[0].device());
   }
   // A derivative may need the value that is about to be overwritten.

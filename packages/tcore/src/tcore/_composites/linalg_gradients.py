@@ -67,8 +67,9 @@ def lu_factor(grad: Tensor, LU: Tensor, pivots: Tensor) -> Tensor:
 
 
 def cholesky(grad: Tensor, L: Tensor) -> Tensor:
-    """Murray, "Differentiation of the Cholesky decomposition" (2016), made Hermitian."""
-    return _divide_left(L, _divide_left(L, _mirror_lower(L.mH @ grad) / 2, False).mH, False)
+    """Murray, "Differentiation of the Cholesky decomposition" (2016), shared by both triangles."""
+    lower = (L.mH @ grad).tril() / 2
+    return _divide_left(L, _divide_left(L, lower.mH + lower.tril(-1), False).mH, False)
 
 
 def _through_factor(grad_A: Tensor, factor: Tensor, upper: bool) -> Tensor:

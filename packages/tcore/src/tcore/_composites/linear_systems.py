@@ -27,6 +27,19 @@ def lu_factor_ex(A: Tensor, pivot: bool, check_errors: bool) -> tuple[Tensor, Te
     return LU, pivots, info
 
 
+def lu(A: Tensor, pivot: bool, get_infos: bool) -> tuple[Tensor, ...]:
+    results = ops.linalg_lu_factor_ex(A, pivot=pivot)
+    return results if get_infos else results[:2]
+
+
+def lu_into(A: Tensor, pivot: bool, get_infos: bool, out: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    if len(out) != 2 + get_infos:
+        raise TypeError(f"out= needs {2 + get_infos} tensors, not {len(out)}")
+    targets = out if get_infos else (*out, A.new_empty(0, dtype=tcore.int32))
+    ops.linalg_lu_factor_ex.out(A, pivot=pivot, out=targets)
+    return out
+
+
 def _check_pivots(factors: Tensor, pivots: Tensor) -> None:
     expected = (*factors.shape[:-2], min(factors.shape[-2:]))
     if pivots.shape != expected or pivots.dtype != tcore.int32:

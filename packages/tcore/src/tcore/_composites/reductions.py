@@ -91,9 +91,7 @@ def named_norm(
     input: Tensor, p: str, dim: Dims, keepdim: bool, dtype: tcore.dtype | None
 ) -> Tensor:
     if p == "nuc":
-        if dtype is not None:
-            raise ValueError(f"p='nuc' takes no dtype, but got {dtype}: convert the tensor first")
-        return ops.linalg_matrix_norm(input, p, dim or tuple(range(input.ndim)), keepdim)
+        return ops.linalg_matrix_norm(input, p, dim or tuple(range(input.ndim)), keepdim, dtype=dtype)
     if p != "fro":
         raise RuntimeError(f"p is {p!r}, but it must be a number, 'fro' or 'nuc'")
     if dim and len(dim) > 2:
