@@ -21,11 +21,13 @@
   composite: linalg_gradients.solve_triangular
 
 - op: _cholesky(Tensor A) -> (Tensor L, Tensor info)
+  shape: square_and_info
   kernel: cholesky
-  vjp: {A: "_cholesky_backward(grad, L)"}
 
-- op: _cholesky_backward(Tensor grad, Tensor L) -> Tensor
-  composite: linalg_gradients.cholesky
+- op: _inverse(Tensor A) -> (Tensor inverse, Tensor info)
+  shape: square_and_info
+  kernel: inverse
+  vjp: {A: "-matmul(mH(inverse), matmul(grad, mH(inverse)))"}
 
 - op: _ldl_factor(Tensor A, bool hermitian) -> (Tensor LD, Tensor pivots, Tensor info)
   kernel: ldl_factor

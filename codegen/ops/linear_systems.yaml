@@ -213,10 +213,6 @@
   variants: [function, method, out]
   composite: ops.linalg_inv(input)
 
-- op: _inverse(Tensor A) -> (Tensor inverse, Tensor info)
-  composite: linear_systems.inverse
-  vjp: {A: "-matmul(mH(inverse), matmul(grad, mH(inverse)))"}
-
 - op: linalg_tensorinv(Tensor input, int ind=2) -> Tensor
   doc: |
     The inverse of the matrix whose rows are the first `ind` dimensions and whose columns are the
@@ -306,6 +302,10 @@
   namespace: linalg
   variants: [function, out]
   composite: linear_systems.cholesky_ex
+  vjp: {input: "_cholesky_backward(grad, L, upper)"}
+
+- op: _cholesky_backward(Tensor grad, Tensor factor, bool upper) -> Tensor
+  composite: linalg_gradients.cholesky
 
 - op: linalg_cholesky(Tensor input, *, bool upper=False) -> Tensor
   doc: |

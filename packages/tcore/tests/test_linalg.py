@@ -10,7 +10,7 @@ from tcore import linalg
 
 DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
 # One panel, a few, and more than one block of the Cholesky factorisation.
-SIZES = [1, 4, 37, 130]
+SIZES = [1, 2, 3, 4, 37, 130]
 
 
 def draw(*shape, dtype=np.float64, seed=0):
@@ -132,11 +132,11 @@ def test_eigenvectors_are_only_scaled(dtype):
 @pytest.mark.parametrize("batch", [(), (2,)])
 @pytest.mark.parametrize("rank", [2, 3])
 def test_least_squares_gives_the_shortest_solution(rank, batch):
-    a, b = draw(6, rank) @ draw(rank, 3, seed=1), draw(6, 2, seed=2)
+    a, b = draw(6, rank) @ draw(rank, 3, seed=1), draw(6, 1, seed=2)
     A, B = (tcore.tensor(x).expand(*batch, -1, -1) for x in (a, b))
     found = linalg.lstsq(A, B, driver="gelsd")
     solution, residuals, _, values = np.linalg.lstsq(a, b)
-    assert_close(found.solution, np.broadcast_to(solution, (*batch, 3, 2)))
+    assert_close(found.solution, np.broadcast_to(solution, (*batch, 3, 1)))
     assert_close(found.residuals.flatten(), np.tile(residuals, math.prod(batch)))
     assert_close(found.singular_values, np.broadcast_to(values, (*batch, 3)))
     assert (found.rank == rank).all()

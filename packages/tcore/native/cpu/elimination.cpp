@@ -1,10 +1,11 @@
-// LU, Cholesky and triangular solves. Each halves its matrix until the pieces are narrow, so that
-// nearly all of the work on a large one is matrix products.
+// LU, inverses, Cholesky and triangular solves. Each halves its matrix until the pieces are narrow,
+// so that nearly all of the work on a large one is matrix products.
 #include "generated/elimination.h"
 
 #include "cpu/copy.h"
 #include "cpu/gemm.h"
 #include "cpu/matrices.h"
+#include "cpu/scratch.h"
 
 namespace tc::cpu {
 namespace {
@@ -28,19 +29,25 @@ void add_product(Matrix<T> c, T sign, Matrix<T> a, Matrix<T> b) {
                .beta = 1});
 }
 
-// c -= a b, or with the conjugate of b.
+// c -= a b, or with the conjugate of b. c is column-major.
 template <class T>
 void subtract_product(Matrix<T> c, Matrix<T> a, Matrix<T> b, bool conjugate = false) {
   if constexpr (kIsComplex<T>) {
     using R = typename T::Part;
-    const auto part = [](Matrix<T> m, int which) {
-      return Matrix<R>{&m.data->re + which, m.rows, m.columns, 2 * m.row_step, 2 * m.column_step};
+    // Two real products, a Re(b) and (i a) Im(b), with each row of c and a as two real rows.
+    const auto as_real = [](Matrix<T> m) {
+      return Matrix<R>{&m.data->re, 2 * m.rows, m.columns, 1, 2 * m.column_step};
     };
-    const R sign = conjugate ? -1 : 1;
-    add_product<R>(part(c, 0), -1, part(a, 0), part(b, 0));
-    add_product<R>(part(c, 0), sign, part(a, 1), part(b, 1));
-    add_product<R>(part(c, 1), -sign, part(a, 0), part(b, 1));
-    add_product<R>(part(c, 1), -1, part(a, 1), part(b, 0));
+    const Scratch<T> memory(a.rows * a.columns);
+    const Matrix<T> turned{memory.data(), a.rows, a.columns, 1, a.rows};
+    for (int part = 0; part < 2; ++part) {
+      for (int64_t j = 0; j < a.columns; ++j) {
+        for (int64_t i = 0; i < a.rows; ++i)
+          turned(i, j) = part ? T(-a(i, j).im, a(i, j).re) : a(i, j);
+      }
+      add_product<R>(as_real(c), part && conjugate ? 1 : -1, as_real(turned),
+                     {&b.data->re + part, b.rows, b.columns, 2 * b.row_step, 2 * b.column_step});
+    }
   } else {
     add_product<T>(c, -1, a, b);
   }
@@ -160,6 +167,43 @@ int64_t factor_cholesky(Matrix<T> a) {
   return 0;
 }
 
+// The steps of factor_lu and solve_in_place on [a | I], unrolled for a size that is known.
+template <int N, class T>
+int64_t invert_tiny(Matrix<T> a, Matrix<T> inverse) {
+  T rows[N][2][N];
+#pragma GCC unroll 16
+  for (int i = 0; i < N * N; ++i) {
+    rows[i / N][0][i % N] = a(i / N, i % N);
+    rows[i / N][1][i % N] = i / N == i % N;
+  }
+  int64_t info = 0;
+#pragma GCC unroll 4
+  for (int k = 0; k < N; ++k) {
+    int best = k;
+    for (int i = k + 1; i < N; ++i) {
+      if (pivot_size(rows[i][0][k]) > pivot_size(rows[best][0][k])) best = i;
+    }
+    if (best != k) std::swap(rows[k], rows[best]);
+    const T pivot = rows[k][0][k];
+    if (pivot == 0 && !info) info = k + 1;
+#pragma GCC unroll 4
+    for (int i = k + 1; i < N; ++i) {
+      const T factor = pivot == 0 ? 0 : rows[i][0][k] / pivot;
+      subtract_multiple(rows[i][0], rows[k][0], factor, N);
+      subtract_multiple(rows[i][1], rows[k][1], factor, N);
+    }
+  }
+#pragma GCC unroll 4
+  for (int k = N - 1; k >= 0; --k) {
+    divide_by(rows[k][1], rows[k][0][k], N);
+#pragma GCC unroll 4
+    for (int i = 0; i < k; ++i) subtract_multiple(rows[i][1], rows[k][1], rows[i][0][k], N);
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < N * N; ++i) inverse.data[i] = rows[i % N][1][i / N];
+  return info;
+}
+
 }  // namespace
 
 void lu_factor(const Tensor& input, const Tensor& factors, const Tensor& pivots,
@@ -170,6 +214,31 @@ void lu_factor(const Tensor& input, const Tensor& factors, const Tensor& pivots,
   with_type<kMatrixDtypes>(input.dtype(), [&]<class T>() {
     for_each_matrix<T>(factors, steps, [&](int64_t i, Matrix<T> a) {
       info.data<int32_t>()[i] = factor_lu(a, pivots.data<int32_t>() + i * steps);
+    });
+  });
+}
+
+void inverse(const Tensor& input, const Tensor& result, const Tensor& info) {
+  const int64_t n = input.size(-1);
+  if (n >= 2 && n <= 4 && !is_complex(input.dtype())) {
+    return with_type<kFullFloats>(input.dtype(), [&]<class T>() {
+      const auto invert = n == 2   ? invert_tiny<2, T>
+                          : n == 3 ? invert_tiny<3, T>
+                                   : invert_tiny<4, T>;
+      for_each_matrix<T>(result, n, [&](int64_t i, Matrix<T> x) {
+        info.data<int32_t>()[i] = invert(matrix_at<T>(input, batch_offset(input, 2, result, i)), x);
+      });
+    });
+  }
+  const Tensors<3> lu = shapes::lu_factor(input);
+  lu_factor(input, lu[0], lu[1], info);
+  with_type<kMatrixDtypes>(input.dtype(), [&]<class T>() {
+    for_each_matrix<T>(result, n, [&](int64_t i, Matrix<T> x) {
+      __builtin_memset(x.data, 0, n * n * sizeof(T));
+      for (int64_t j = 0; j < n; ++j) x(j, j) = T(1);
+      exchange_rows(x, lu[1].data<int32_t>() + i * n, 0, n);
+      solve_in_place(matrix_at<T>(lu[0], i * n * n), x, false, true);
+      solve_in_place(matrix_at<T>(lu[0], i * n * n), x, true, false);
     });
   });
 }

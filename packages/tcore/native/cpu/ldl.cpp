@@ -125,9 +125,14 @@ void solve(const Symmetric<T>& a, const int32_t* pivots, T* x) {
   for (int64_t last = n - 1, k; last >= 0; last = k - 1) {
     k = last - (pivots[last] < 0);
     for (int64_t j = k; j <= last; ++j) {
-      T total = x[j];
-      for (int64_t i = last + 1; i < n; ++i) total = total - a.mirrored(a(i, j)) * x[i];
-      x[j] = total;
+      T totals[kRun] = {};
+      const T* const column = &a(0, j);
+      int64_t i = last + 1;
+      for (; i + kRun <= n; i += kRun) {
+        for (int r = 0; r < kRun; ++r) totals[r] += a.mirrored(column[i + r]) * x[i + r];
+      }
+      for (; i < n; ++i) x[j] = x[j] - a.mirrored(column[i]) * x[i];
+      for (const T total : totals) x[j] = x[j] - total;
     }
     std::swap(x[last], x[partner(last)]);
   }

@@ -63,7 +63,7 @@ Tensor solve_triangular(const Tensor& a, const Tensor& b, bool, bool) {
   return matrices(broadcast_shapes(batch_of(a), batch_of(b)), b);
 }
 
-Tensors<2> cholesky(const Tensor& a) {
+Tensors<2> square_and_info(const Tensor& a) {
   check_matrices(a, true);
   return {matrices(batch_of(a), a), info_for(a)};
 }

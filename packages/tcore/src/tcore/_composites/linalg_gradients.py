@@ -66,8 +66,9 @@ def lu_factor(grad: Tensor, LU: Tensor, pivots: Tensor) -> Tensor:
     return take_rows(result, ops._pivot_order(pivots, m, True))
 
 
-def cholesky(grad: Tensor, L: Tensor) -> Tensor:
+def cholesky(grad: Tensor, factor: Tensor, upper: bool) -> Tensor:
     """Murray, "Differentiation of the Cholesky decomposition" (2016), shared by both triangles."""
+    L, grad = (factor.mH, grad.mH) if upper else (factor, grad)
     lower = (L.mH @ grad).tril() / 2
     return _divide_left(L, _divide_left(L, lower.mH + lower.tril(-1), False).mH, False)
 

@@ -128,20 +128,8 @@ def triangular_solve(
     return X, A.expand(*X.shape[:-2], -1, -1).mT.clone(memory_format=tcore.contiguous_format).mT
 
 
-def inverse(A: Tensor) -> tuple[Tensor, Tensor]:
-    check_matrices(A, square=True, halves=RuntimeError)
-    LU, pivots, info = ops._lu_factor(A)
-    return _inverse_from(LU, pivots), info
-
-
-def _inverse_from(LU: Tensor, pivots: Tensor) -> Tensor:
-    order = ops._pivot_order(pivots, LU.shape[-1], True)
-    X = LU.new_zeros(LU.shape).scatter_(-1, order.unsqueeze(-1), 1).mT
-    X = ops._solve_triangular(LU, X, False, True)
-    return ops._solve_triangular(LU, X, True, False)
-
-
 def inv_ex(A: Tensor, check_errors: bool) -> tuple[Tensor, Tensor]:
+    check_matrices(A, square=True, halves=RuntimeError)
     result, info = ops._inverse(A)
     if check_errors:
         ops._linalg_require(info, "singular")
@@ -184,7 +172,8 @@ def cofactors(A: Tensor) -> Tensor:
     steps = diagonal(LU)
     steps.copy_(ops.where(steps == 0, nudges, steps))
     determinant = steps.prod(-1) * _exchange_sign(pivots)
-    return determinant[..., None, None] * _inverse_from(LU, pivots).mT
+    inverse = lu_solve(LU, pivots, identity(A, A.shape[-1]), True, False)
+    return determinant[..., None, None] * inverse.mT
 
 
 def slogdet(A: Tensor) -> tuple[Tensor, Tensor]:

@@ -179,7 +179,8 @@ def least_squares_results(A: Tensor, B: Tensor, _: float) -> tuple[Tensor, Tenso
 
 
 def _shortest_solution(a: NDArray[Any], b: NDArray[Any], rcond: float) -> tuple[Any, ...]:
-    if a.ndim == 2 and a.size and b.size and 0 < rcond < 1:  # LAPACK overrides any other rcond
+    # LAPACK's driver takes one matrix, overrides an rcond outside (0, 1), and is slow on a wide b.
+    if a.ndim == 2 and a.size and 0 < 4 * b.shape[-1] <= a.shape[-1] + 4 and 0 < rcond < 1:
         solution, _, rank, values = np.linalg.lstsq(a, b, rcond)
         return solution, rank, values
     u, values, vh = np.linalg.svd(a.astype(np.promote_types(a.dtype, np.float64)), False)
