@@ -129,6 +129,17 @@ def test_eigenvectors_are_only_scaled(dtype):
     assert_close(linalg.eigvalsh(tcore.tensor(a)), values.numpy())
 
 
+def test_decompositions_need_only_numpys_public_functions(monkeypatch):
+    a = draw(3, 3)
+    expected = np.linalg.svdvals(a)
+    monkeypatch.delattr(np.linalg, "_umath_linalg")
+    A = tcore.tensor(a)
+    for values in (linalg.svd(A).S, linalg.svdvals(A)):
+        assert_close(values, expected)
+    for squares in (linalg.eigh(A @ A.T).eigenvalues, linalg.eigvalsh(A @ A.T)):
+        assert_close(squares, expected[::-1] ** 2)
+
+
 @pytest.mark.parametrize("batch", [(), (2,)])
 @pytest.mark.parametrize("rank", [2, 3])
 def test_least_squares_gives_the_shortest_solution(rank, batch):

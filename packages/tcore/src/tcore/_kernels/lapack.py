@@ -72,6 +72,22 @@ def _store(results: tuple[Tensor, ...], arrays: Any) -> None:
         share_tensor(result)[...] = array
 
 
+def _run_directly(loop: str, array: NDArray[Any], results: tuple[Tensor, ...]) -> bool:
+    """Run a loop under `numpy.linalg` into `results`, or say that this NumPy has none by that name.
+
+    The public functions widen single precision, which takes twice the time and thrice the memory.
+    """
+    function = getattr(getattr(np.linalg, "_umath_linalg", None), loop, None)
+    if function is None or not array.size:
+        return False
+    try:
+        with np.errstate(all="ignore", invalid="raise"):  # how a loop reports LAPACK's failure
+            function(array, out=tuple(map(share_tensor, results)))
+    except FloatingPointError:
+        raise LinAlgError("LAPACK's iteration did not converge on this input") from None
+    return True
+
+
 def _new_spectrum(A: Tensor, dtype: tcore.dtype | None = None) -> Tensor:
     return A.new_empty((*A.shape[:-2], min(A.shape[-2:])), dtype=dtype or real_dtype(A.dtype))
 
@@ -95,7 +111,7 @@ def qr(A: Tensor, mode: str, Q: Tensor, R: Tensor) -> None:
 
 def geqrf_results(A: Tensor) -> tuple[Tensor, Tensor]:
     check_matrices(A)
-    return new_matrices(A, *A.shape[-2:]), _new_spectrum(A, A.dtype)  # type: ignore[arg-type]
+    return new_matrices(A, *A.shape[-2:]), _new_spectrum(A, A.dtype)
 
 
 def geqrf(A: Tensor, packed: Tensor, tau: Tensor) -> None:
@@ -118,7 +134,9 @@ def _hermitian(A: Tensor, triangle: str) -> NDArray[Any]:
 
 
 def eigvalsh(A: Tensor, triangle: str, values: Tensor) -> None:
-    _store((values,), (_call(np.linalg.eigvalsh, _hermitian(A, triangle), triangle),))
+    array = _hermitian(A, triangle)
+    if not _run_directly("eigvalsh_lo" if triangle in "Ll" else "eigvalsh_up", array, (values,)):
+        _store((values,), (_call(np.linalg.eigvalsh, array, triangle),))
 
 
 def eigh_results(A: Tensor, triangle: str) -> tuple[Tensor, Tensor]:
@@ -126,7 +144,9 @@ def eigh_results(A: Tensor, triangle: str) -> tuple[Tensor, Tensor]:
 
 
 def eigh(A: Tensor, triangle: str, *results: Tensor) -> None:
-    _store(results, _call(np.linalg.eigh, _hermitian(A, triangle), triangle))
+    array = _hermitian(A, triangle)
+    if not _run_directly("eigh_lo" if triangle in "Ll" else "eigh_up", array, results):
+        _store(results, _call(np.linalg.eigh, array, triangle))
 
 
 def eig_results(A: Tensor) -> tuple[Tensor, Tensor]:
@@ -147,7 +167,9 @@ def svdvals_results(A: Tensor, driver: str | None) -> Tensor:
 
 
 def svdvals(A: Tensor, _: str | None, values: Tensor) -> None:
-    _store((values,), (_call(np.linalg.svdvals, _finite(share_tensor(A))),))
+    array = _finite(share_tensor(A))
+    if not _run_directly("svd", array, (values,)):
+        _store((values,), (_call(np.linalg.svdvals, array),))
 
 
 def svd_results(A: Tensor, full: bool, driver: str | None) -> tuple[Tensor, Tensor, Tensor]:
@@ -157,7 +179,9 @@ def svd_results(A: Tensor, full: bool, driver: str | None) -> tuple[Tensor, Tens
 
 
 def svd(A: Tensor, full: bool, _: str | None, *results: Tensor) -> None:
-    _store(results, _call(np.linalg.svd, _finite(share_tensor(A)), full))
+    array = _finite(share_tensor(A))
+    if not _run_directly("svd_f" if full else "svd_s", array, results):
+        _store(results, _call(np.linalg.svd, array, full))
 
 
 def least_squares_results(A: Tensor, B: Tensor, _: float) -> tuple[Tensor, Tensor, Tensor]:
