@@ -91,7 +91,9 @@ def named_norm(
     input: Tensor, p: str, dim: Dims, keepdim: bool, dtype: tcore.dtype | None
 ) -> Tensor:
     if p == "nuc":
-        return ops.linalg_matrix_norm(input, p, dim or tuple(range(input.ndim)), keepdim, dtype=dtype)
+        return ops.linalg_matrix_norm(
+            input, p, dim or tuple(range(input.ndim)), keepdim, dtype=dtype
+        )
     if p != "fro":
         raise RuntimeError(f"p is {p!r}, but it must be a number, 'fro' or 'nuc'")
     if dim and len(dim) > 2:
