@@ -43,13 +43,26 @@ from tcore._dtype import (
     layout,
     memory_format,
     preserve_format,
+    sparse_coo,
     strided,
     uint8,
 )
 from tcore._functions import *
 from tcore._queries import is_complex, is_floating_point, is_tensor, numel
 from tcore._tensor import Tensor, swap_tensors
-from tcore._variadic import broadcast_tensors, meshgrid
+from tcore._variadic import (
+    atleast_1d,
+    atleast_2d,
+    atleast_3d,
+    block_diag,
+    broadcast_shapes,
+    broadcast_tensors,
+    cartesian_prod,
+    chain_matmul,
+    einsum,
+    meshgrid,
+    tensordot,
+)
 from tcore.dlpack import from_dlpack, to_dlpack
 from tcore.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from tcore.parameter import Buffer, Parameter
@@ -75,6 +88,7 @@ _LAZY = {
     "get_include": "_headers",
     **dict.fromkeys(["set_default_tensor_type", "typename", *_dtype.OLD_CLASS_NAMES], "_legacy"),
     "_legacy": None,
+    **dict.fromkeys(["fft", "signal"]),
     **dict.fromkeys(["accelerator", "backends", "cuda", "linalg", "version"]),
     **dict.fromkeys(["modes", "ops", "return_types", "_numpy_exchange", "_pickling", "_printing"]),
 }
@@ -88,10 +102,12 @@ if _typing.TYPE_CHECKING:
         accelerator,
         backends,
         cuda,
+        fft,
         linalg,
         modes,
         ops,
         return_types,
+        signal,
         storage,
         version,
     )

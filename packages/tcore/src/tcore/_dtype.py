@@ -103,3 +103,4 @@ MEMORY_FORMATS = (
     channels_last_3d := memory_format._define("channels_last_3d"),
 )
 strided = layout._define("strided")
+sparse_coo = layout._define("sparse_coo")  # no tensor has it, but programs compare with it

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import tcore
 from tcore import Tensor, ops
-from tcore._composites.views import wrap_dim
+from tcore._composites.views import require_rank, wrap_dim, wrap_dims
 
 
 def roll(input: Tensor, shifts: Sequence[int], dims: Sequence[int]) -> Tensor:
@@ -24,6 +24,26 @@ def roll(input: Tensor, shifts: Sequence[int], dims: Sequence[int]) -> Tensor:
         head, tail = input.split((size - shift % size, shift % size), dim)
         input = tcore.cat((tail, head), dim)
     return input
+
+
+def fliplr(input: Tensor) -> Tensor:
+    require_rank(input, 2)
+    return input.flip(1)
+
+
+def flipud(input: Tensor) -> Tensor:
+    require_rank(input, 1)
+    return input.flip(0)
+
+
+def rot90(input: Tensor, k: int, dims: Sequence[int]) -> Tensor:
+    if len(dims) != 2:
+        raise RuntimeError(f"dims must name the two dimensions of a plane, but it is {dims}")
+    require_rank(input, 2)
+    first, second = wrap_dims(dims, input.ndim)
+    if k % 2:
+        return input.flip(second if k % 4 == 1 else first).transpose_(first, second)
+    return input.flip(dims) if k % 4 else input.clone(memory_format=tcore.contiguous_format)
 
 
 def repeat(input: Tensor, repeats: Sequence[int]) -> Tensor:

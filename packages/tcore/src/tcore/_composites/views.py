@@ -17,6 +17,21 @@ def wrap_dim(dim: int, rank: int) -> int:
     return dim % bound
 
 
+def wrap_dims(dims: Sequence[int], rank: int) -> list[int]:
+    """`wrap_dim` of each, none of which may occur twice."""
+    wrapped = [wrap_dim(dim, rank) for dim in dims]
+    if len(set(wrapped)) < len(wrapped):
+        raise RuntimeError(f"the dimensions must differ, but they are {tuple(dims)}")
+    return wrapped
+
+
+def require_rank(input: Tensor, least: int) -> None:
+    if input.ndim < least:
+        raise RuntimeError(
+            f"expected {least} or more dimensions, but the shape is {tuple(input.shape)}"
+        )
+
+
 def hermitian(input: Tensor) -> Tensor:
     if input.ndim not in (0, 2):
         raise RuntimeError(f"expected a matrix, but the shape is {tuple(input.shape)}; use mH")
@@ -51,7 +66,7 @@ def meshgrid(tensors: Sequence[Tensor], indexing: str) -> tuple[Tensor, ...]:
     )
 
 
-def _may_overlap(size: Sequence[int], stride: Sequence[int]) -> bool:
+def may_overlap(size: Sequence[int], stride: Sequence[int]) -> bool:
     reach = 0
     for step, length in sorted(zip(stride, size, strict=True)):
         if length > 1 and step <= reach:
@@ -76,7 +91,7 @@ def as_strided_backward(
         grad = grad.sum(expanded, keepdim=True)
     geometry = (input_size, input_stride, input_offset)
     sums: Tensor = ops.sum_strided(grad, stride, offset, *geometry)
-    if sums.numel() and _may_overlap(input_size, input_stride):
+    if sums.numel() and may_overlap(input_size, input_stride):
         ones = grad.new_ones(()).expand(input_size)
         sums = sums / ops.sum_strided(ones, input_stride, input_offset, *geometry)
     return sums

@@ -1,0 +1,137 @@
+"""Distances between rows, and the clipping of norms."""
+
+from __future__ import annotations
+
+import math
+
+import tcore
+from tcore import Tensor, ops
+from tcore._composites.views import require_rank, wrap_dim
+from tcore._widening import wide
+
+# By `compute_mode`: with more rows than this, Euclidean distances come from a matrix product.
+_MOST_ROWS_WITHOUT_PRODUCT = {
+    "use_mm_for_euclid_dist_if_necessary": 25,
+    "use_mm_for_euclid_dist": -1,
+    "donot_use_mm_for_euclid_dist": math.inf,
+}
+# Differences are taken about this many at a time, so that they stay in the cache.
+_BLOCK = 1 << 18
+
+
+def _check_points(points: Tensor, p: float) -> None:
+    if not points.is_floating_point():
+        raise RuntimeError(f"expected floating points, not {points.dtype}")
+    if not p >= 0:
+        raise RuntimeError(f"p must be at least 0, not {p}")
+
+
+def cdist(x1: Tensor, x2: Tensor, p: float, compute_mode: str) -> Tensor:
+    if compute_mode not in _MOST_ROWS_WITHOUT_PRODUCT:
+        modes = list(_MOST_ROWS_WITHOUT_PRODUCT)
+        raise ValueError(f"compute_mode must be one of {modes}, not {compute_mode!r}")
+    _check_points(x1, p)
+    if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1] or x1.dtype != x2.dtype:
+        raise RuntimeError(
+            f"expected the shapes (..., m, d) and (..., n, d) in one dtype, but got "
+            f"{tuple(x1.shape)} of {x1.dtype} and {tuple(x2.shape)} of {x2.dtype}"
+        )
+    if p == 2 and max(x1.shape[-2], x2.shape[-2]) > _MOST_ROWS_WITHOUT_PRODUCT[compute_mode]:
+        return ops._euclidean_dist(wide(x1), wide(x2)).to(x1.dtype)
+    return ops._cdist_forward(wide(x1), wide(x2), p).to(x1.dtype)
+
+
+def by_product(x1: Tensor, x2: Tensor) -> Tensor:
+    """|a - b|^2 is the dot product of (-2a, |a|^2, 1) and (b, 1, |b|^2)."""
+    norms1, norms2 = ((x * x).sum(-1, keepdim=True) for x in (x1, x2))
+    left = tcore.cat([x1 * -2, norms1, tcore.ones_like(norms1)], -1)
+    right = tcore.cat([x2, tcore.ones_like(norms2), norms2], -1)
+    return (left @ right.mT).clamp_min_(0).sqrt_()
+
+
+def by_product_backward(grad: Tensor, x1: Tensor, x2: Tensor, distances: Tensor) -> Tensor:
+    weights = ops._root_backward(grad, distances)
+    return x1 * weights.sum(-1, keepdim=True) - weights @ x2
+
+
+def _rows_at_once(distances: Tensor, x2: Tensor) -> int:
+    rows = max(distances.size(-2), 1)
+    per_row = distances.numel() // rows * x2.size(-1)
+    return rows if distances.is_meta or not per_row else max(_BLOCK // per_row, 1)
+
+
+def _norms(differences: Tensor, p: float) -> Tensor:
+    if p == 2:
+        return ops._euclidean_norm(differences, [-1], False)
+    sizes = differences.abs_()
+    if p == math.inf:
+        return sizes.amax(-1)
+    if p == 0:
+        return sizes.ceil_().clamp_max_(1).sum(-1)
+    return sizes.sum(-1) if p == 1 else sizes.pow_(p).sum(-1).pow_(1 / p)
+
+
+def by_differences(x1: Tensor, x2: Tensor, p: float) -> Tensor:
+    batch = tcore.broadcast_shapes(x1.shape[:-2], x2.shape[:-2])
+    distances = x1.new_zeros((*batch, x1.size(-2), x2.size(-2)))
+    if x1.size(-1):
+        step = _rows_at_once(distances, x2)
+        for rows, target in zip(x1.split(step, -2), distances.split(step, -2), strict=True):
+            target.copy_(_norms(rows.unsqueeze(-2) - x2.unsqueeze(-3), p))
+    return distances
+
+
+def _slopes(differences: Tensor, distances: Tensor, p: float) -> Tensor:
+    """The derivative of a norm by each element, taken as 0 where the element is 0."""
+    if p == 0:
+        return tcore.zeros_like(differences)
+    if p == 1:
+        return differences.sign()
+    if p == math.inf:
+        return differences.sign() * (differences.abs() == distances)
+    ratios = differences / distances.masked_fill(distances == 0, 1)
+    if p == 2:
+        return ratios
+    return ratios.sign() * ratios.abs().masked_fill(ratios == 0, 1) ** (p - 1)
+
+
+def by_differences_backward(
+    grad: Tensor, x1: Tensor, x2: Tensor, p: float, distances: Tensor
+) -> Tensor:
+    step = _rows_at_once(distances, x2)
+    parts = []
+    blocks = (tensor.split(step, -2) for tensor in (grad, x1, distances))
+    for weights, rows, lengths in zip(*blocks, strict=True):
+        slopes = _slopes(rows.unsqueeze(-2) - x2.unsqueeze(-3), lengths.unsqueeze(-1), p)
+        parts.append((weights.unsqueeze(-2) @ slopes).squeeze(-2))
+    return tcore.cat(parts, -2)
+
+
+def pdist(input: Tensor, p: float) -> Tensor:
+    if input.ndim != 2:
+        raise RuntimeError(f"expected a matrix, but the shape is {tuple(input.shape)}")
+    _check_points(input, p)
+    count = input.shape[0]
+    # Bands of rows, each against the rows from its first on, skip most of the lower triangle.
+    step = max(count // 16, 32)
+    parts = []
+    for start in range(0, max(count, 1), step):
+        band = ops._cdist_forward(input[start : start + step], input[start:], p)
+        rows, columns = band.shape
+        if band.is_meta:
+            parts.append(band.flatten()[rows * (rows + 1) // 2 :])
+        else:
+            parts.append(band[band.new_ones((rows, columns), dtype=tcore.bool).triu(1)])
+    return tcore.cat(parts)
+
+
+def renorm(input: Tensor, p: complex, dim: int, maxnorm: complex) -> Tensor:
+    if isinstance(p, complex) or isinstance(maxnorm, complex) or not (p > 0 and maxnorm >= 0):
+        raise RuntimeError(f"expected real p > 0 and maxnorm >= 0, not {p} and {maxnorm}")
+    require_rank(input, 2)
+    dim = wrap_dim(dim, input.ndim)
+    norms = ops.linalg_vector_norm(input, p, [d for d in range(input.ndim) if d != dim], True)
+    within = ~(norms > maxnorm)
+    # Masking the divisor too keeps the gradient finite when `maxnorm` is infinite.
+    factors = (maxnorm / (norms + 1e-7).masked_fill(within, 1)).masked_fill(within, 1)
+    return (input * factors).contiguous()

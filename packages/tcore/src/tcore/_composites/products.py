@@ -1,0 +1,102 @@
+"""Products that reduce to `mm` or to a broadcast multiplication."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import tcore
+from tcore import Tensor, ops
+from tcore._composites.views import wrap_dims
+
+
+def _shapes(*tensors: Tensor) -> str:
+    return " and ".join(str(tuple(tensor.shape)) for tensor in tensors)
+
+
+def tensordot(a: Tensor, b: Tensor, dims_a: Sequence[int], dims_b: Sequence[int]) -> Tensor:
+    if len(dims_a) != len(dims_b):
+        raise RuntimeError(f"the lists of dimensions {dims_a} and {dims_b} differ in length")
+    if a.dtype != b.dtype:
+        raise RuntimeError(f"the tensors must have one dtype, not {a.dtype} and {b.dtype}")
+    dims_a, dims_b = wrap_dims(dims_a, a.ndim), wrap_dims(dims_b, b.ndim)
+    for i, j in zip(dims_a, dims_b, strict=True):
+        if a.size(i) == b.size(j):
+            continue
+        if a.size(i) == 1:
+            b = b.sum(j, keepdim=True, dtype=b.dtype)
+        elif b.size(j) == 1:
+            a = a.sum(i, keepdim=True, dtype=a.dtype)
+        else:
+            raise RuntimeError(
+                f"cannot pair dimension {i} with {j} for the shapes {_shapes(a, b)}: "
+                "the sizes must be equal or 1"
+            )
+    free_a = [dim for dim in range(a.ndim) if dim not in dims_a]
+    free_b = [dim for dim in range(b.ndim) if dim not in dims_b]
+    rows, columns = [a.shape[dim] for dim in free_a], [b.shape[dim] for dim in free_b]
+    depth = math.prod(a.shape[dim] for dim in dims_a)
+    left = a.permute(free_a + dims_a).reshape(math.prod(rows), depth)
+    right = b.permute(dims_b + free_b).reshape(depth, math.prod(columns))
+    return ops._unsafe_view(ops.mm(left, right), rows + columns)
+
+
+def inner(input: Tensor, other: Tensor) -> Tensor:
+    if not input.ndim or not other.ndim:
+        return input * other
+    if input.shape[-1] != other.shape[-1]:
+        raise RuntimeError(f"the shapes {_shapes(input, other)} must end in the same size")
+    return tensordot(input, other, [-1], [-1])
+
+
+def chain_matmul(matrices: Sequence[Tensor]) -> Tensor:
+    if not matrices or any(matrix.ndim != 2 for matrix in matrices):
+        raise RuntimeError(f"expected one or more matrices, but got {_shapes(*matrices) or 'none'}")
+    return ops.linalg_multi_dot(matrices) if len(matrices) > 1 else matrices[0].clone()
+
+
+def kron(input: Tensor, other: Tensor) -> Tensor:
+    rank = max(input.ndim, other.ndim)
+    blocks, within = ((1,) * (rank - t.ndim) + tuple(t.shape) for t in (input, other))
+    # Sizes of 1 are left out, so that the rank need not double.
+    pairs = list(zip(blocks, within, strict=True))
+    left = [size for m, n in pairs for size in [m] * (m != 1) + [1] * (n != 1)]
+    right = [size for m, n in pairs for size in [1] * (m != 1) + [n] * (n != 1)]
+    dtype = tcore.result_type(input, other)
+    product = input.to(dtype).contiguous().view(left) * other.to(dtype).contiguous().view(right)
+    return ops._unsafe_view(product, [m * n for m, n in pairs])
+
+
+def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, beta: complex, alpha: complex) -> Tensor:
+    if batch1.ndim != 3 or batch2.ndim != 3 or batch1.shape[::2] != batch2.shape[:2]:
+        raise RuntimeError(
+            f"expected the shapes (b, n, m) and (b, m, p), not {_shapes(batch1, batch2)}"
+        )
+    left, right = batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1)
+    return ops.addmm(input, left, right, beta=beta, alpha=alpha)
+
+
+def addr(input: Tensor, vec1: Tensor, vec2: Tensor, beta: complex, alpha: complex) -> Tensor:
+    dtype = tcore.promote_types(input.dtype, tcore.promote_types(vec1.dtype, vec2.dtype))
+    for name, factor in (("beta", beta), ("alpha", alpha)):
+        kind = {bool: tcore.bool, int: tcore.int64, float: tcore.float64}.get(type(factor))
+        if kind is tcore.bool:
+            fits = dtype == tcore.bool
+        else:
+            fits = kind is tcore.int64 or tcore.can_cast(kind or tcore.complex128, dtype)
+        if not fits:
+            raise RuntimeError(f"{name} is {factor}, which does not suit a result of {dtype}")
+    product = ops.outer(vec1.to(dtype), vec2.to(dtype))
+    input = input.to(dtype).expand(product.shape)
+    if dtype == tcore.bool:
+        return (input & bool(beta)) | (product & bool(alpha))
+    if beta == 0:
+        # Masking, unlike leaving it out, still gives `input` its gradient of zero.
+        input = input.masked_fill(input.new_ones((), dtype=tcore.bool), 0)
+    return ops.add(product if alpha == 1 else product * alpha, input, alpha=beta)
+
+
+def trace(input: Tensor) -> Tensor:
+    if input.ndim != 2:
+        raise RuntimeError(f"expected a matrix, but the shape is {tuple(input.shape)}")
+    return input.diagonal().sum()

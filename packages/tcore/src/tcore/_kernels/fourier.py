@@ -1,0 +1,99 @@
+"""The three Fourier primitives, computed by NumPy, which keeps single precision."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+import tcore
+from tcore import Tensor, ops
+from tcore._numpy_exchange import share_tensor
+
+_COMPLEX = {tcore.float32: tcore.complex64, tcore.float64: tcore.complex128}
+_REAL = {pair: part for part, pair in _COMPLEX.items()}
+_Norm = Literal["backward", "ortho", "forward"]
+_NORMS: tuple[_Norm, ...] = ("backward", "ortho", "forward")
+
+
+def _check(
+    input: Tensor, dtypes: Sequence[tcore.dtype], dim: Sequence[int], normalization: int
+) -> None:
+    if input.dtype not in dtypes:
+        raise RuntimeError(f"expected {dtypes[0]} or {dtypes[1]}, not {input.dtype}")
+    if normalization not in (0, 1, 2):
+        raise RuntimeError(f"normalization must be 0, 1 or 2, not {normalization}")
+    filled = {d for d, size in enumerate(input.shape) if size}
+    if not dim or len(filled.intersection(dim)) != len(dim):
+        raise RuntimeError(
+            f"expected distinct non-empty dimensions of the shape {tuple(input.shape)}, "
+            f"counted from 0, but got {tuple(dim)}"
+        )
+
+
+def _allocate(
+    input: Tensor, dim: Sequence[int], dtype: tcore.dtype, last_size: int | None = None
+) -> Tensor:
+    """Transformed dimensions lie innermost, and one that changes its size last of all."""
+    shape, strides = list(input.shape), input.stride()
+    resized = None if last_size is None else dim[-1]
+    if last_size is not None:
+        shape[dim[-1]] = last_size
+    order = sorted(range(input.ndim), key=lambda d: (d in dim, d == resized, -strides[d]))
+    return ops.empty_permuted(shape, order, dtype=dtype, device=input.device)
+
+
+def c2c_shape(input: Tensor, dim: Sequence[int], normalization: int, forward: bool) -> Tensor:
+    _check(input, list(_REAL), dim, normalization)
+    return _allocate(input, dim, input.dtype)
+
+
+def r2c_shape(input: Tensor, dim: Sequence[int], normalization: int, onesided: bool) -> Tensor:
+    _check(input, list(_COMPLEX), dim, normalization)
+    bins = input.shape[dim[-1]] // 2 + 1 if onesided else None
+    return _allocate(input, dim, _COMPLEX[input.dtype], bins)
+
+
+def c2r_shape(input: Tensor, dim: Sequence[int], normalization: int, size: int) -> Tensor:
+    _check(input, list(_REAL), dim, normalization)
+    bins = input.shape[dim[-1]]
+    if size < 1 or size // 2 + 1 != bins:
+        raise RuntimeError(f"{bins} frequencies cannot make a signal of {size} points")
+    return _allocate(input, dim[-1:], _REAL[input.dtype], size)
+
+
+def _along_each(
+    source: NDArray[Any], dim: Sequence[int], normalization: int, forward: bool, out: NDArray[Any]
+) -> None:
+    transform = np.fft.fft if forward else np.fft.ifft
+    norm = _NORMS[normalization if forward else 2 - normalization]
+    for axis in reversed(dim):
+        source = transform(source, axis=axis, norm=norm, out=out)
+
+
+@np.errstate(all="ignore")
+def c2c(
+    input: Tensor, dim: Sequence[int], normalization: int, forward: bool, result: Tensor
+) -> None:
+    _along_each(share_tensor(input), dim, normalization, forward, share_tensor(result))
+
+
+@np.errstate(all="ignore")
+def r2c(
+    input: Tensor, dim: Sequence[int], normalization: int, onesided: bool, result: Tensor
+) -> None:
+    source, out = share_tensor(input), share_tensor(result)
+    if onesided:
+        source = np.fft.rfft(source, axis=dim[-1], norm=_NORMS[normalization], out=out)
+    _along_each(source, dim[:-1] if onesided else dim, normalization, True, out)
+
+
+@np.errstate(all="ignore")
+def c2r(input: Tensor, dim: Sequence[int], normalization: int, size: int, result: Tensor) -> None:
+    source = share_tensor(input)
+    if len(dim) > 1:
+        spectrum, source = source, np.empty_like(source)
+        _along_each(spectrum, dim[:-1], normalization, False, source)
+    np.fft.irfft(source, size, dim[-1], _NORMS[2 - normalization], out=share_tensor(result))

@@ -1,0 +1,5 @@
+"""Signal processing."""
+
+from tcore.signal import windows
+
+__all__ = ["windows"]
