@@ -18,9 +18,9 @@ def render(schema: Schema) -> dict[str, str]:
     namespaces: dict[str, dict[str, str]] = {"": {}}
     methods: dict[str, tuple[str, bool]] = {}
     for op in schema.ops:
+        for namespace, names in op.function_names.items():
+            namespaces.setdefault(namespace, {}).update(dict.fromkeys(names, op.signature.name))
         for name in op.public_names:
-            if op.is_function:
-                namespaces.setdefault(op.entry.namespace, {})[name] = op.signature.name
             if op.is_method:
                 methods[name] = op.signature.name, "property" in op.entry.variants
     docs = {op.signature.name: op.entry.doc for op in reversed(schema.ops) if op.entry.doc}

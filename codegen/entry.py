@@ -24,6 +24,7 @@ class Entry:
     variants: list[str] = field(default_factory=list)
     namespace: str = ""
     aliases: list[str] = field(default_factory=list)
+    also_in: dict[str, list[str]] = field(default_factory=dict)
     pointwise: dict[str, Any] = field(default_factory=dict)
     reduce: dict[str, Any] = field(default_factory=dict)
     view: str = ""
@@ -122,6 +123,14 @@ class Op:
     def public_names(self) -> list[str]:
         suffix = "_" if self.variant == "inplace" else ""
         return [name + suffix for name in (self.entry.public_name, *self.entry.aliases)]
+
+    @property
+    def function_names(self) -> dict[str, list[str]]:
+        """Its names as a function, in each namespace that has it."""
+        if not self.is_function:
+            return {}
+        others = {} if self.variant == "inplace" else self.entry.also_in
+        return {self.entry.namespace: self.public_names} | others
 
 
 def parse_expression(text: object) -> ast.expr:

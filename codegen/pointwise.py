@@ -8,11 +8,13 @@ dtypes      What the operands may promote to: bool, integer, floating, complex.
 result      `same` as that dtype (the default); `to_float`, which first takes integers to the
             default dtype; `bool`; or `real`.
 simd        Build float32 and float64 kernels for each instruction set.
+simd_complex  The same for complex64 and complex128, with the functions of `simd/complex.h`.
 numbers     Python callers may pass a number for any tensor, beyond what `also` allows.
 promotes    The arguments that decide the dtype; by default the tensors.
 choices     What the string argument may be.
 rule        A function in `shapes/pointwise_rules.cpp` with further checks.
 contiguous  A new result is contiguous, whatever the operands' layout.
+exact_out   A tensor that is written must have just the result's dtype.
 """
 
 from __future__ import annotations
@@ -30,7 +32,8 @@ from codegen.templating import fill
 
 MOST_OPERANDS = 5
 MOST_PARAMETERS = 4
-_KEYS = ("expr", "dtypes", "result", "simd", "numbers", "promotes", "choices", "rule", "contiguous")
+_SWITCHES = ("simd", "simd_complex", "numbers", "contiguous", "exact_out")
+_KEYS = ("expr", "dtypes", "result", "promotes", "choices", "rule", *_SWITCHES)
 _RESULTS = {"same": "Same", "to_float": "ToFloat", "bool": "Bool", "real": "Real"}
 # For each kind of dtype: its set in C++, and the types that it is computed in.
 KINDS = {
@@ -52,7 +55,7 @@ class Kernel:
     description: str  # the fields of its PointwiseOp
     choices: list[str]
     scalar_types: list[str]  # by dtype; empty where there is no scalar kernel
-    simd: bool
+    vector_types: list[str]  # likewise, for the floating and complex dtypes; or an empty list
     grain: int
 
 
@@ -102,6 +105,7 @@ def _describe(entry: Entry) -> str:
         " | ".join(KINDS[kind][0] for kind in rule["dtypes"]),
         f"PointwiseOp::Result::{_RESULTS[rule.get('result', 'same')]}",
         json.dumps(bool(rule.get("contiguous"))),
+        json.dumps(bool(rule.get("exact_out"))),
         f"shapes::rules::{rule['rule']}" if "rule" in rule else "nullptr",
     ]
     return ", ".join(map(str, fields))
@@ -113,9 +117,15 @@ def _kernel(entry: Entry) -> Kernel:
     with entry.blamed():
         _check(entry)
         expression = parse_expression(rule["expr"])
-        translator = Translator(arguments, choices, simd)
+        translator = Translator(arguments, choices, simd, bool(rule.get("simd_complex")))
         body = translator.value(expression)
-    kinds = [kind for kind in rule["dtypes"] if not (simd and kind == "floating")]
+    vectorised = {"floating": simd, "complex": rule.get("simd_complex")}
+    vector_types = [
+        cpp if wanted else ""
+        for kind, wanted in vectorised.items()
+        for cpp in KINDS[kind][1].values()
+    ]
+    kinds = [kind for kind in rule["dtypes"] if not vectorised.get(kind)]
     types = {name: cpp for kind in kinds for name, cpp in KINDS[kind][1].items()}
     return Kernel(
         symbol=entry.op.symbol,
@@ -126,7 +136,7 @@ def _kernel(entry: Entry) -> Kernel:
         description=_describe(entry),
         choices=choices,
         scalar_types=[types.get(name, "") for name in DTYPES],
-        simd=simd,
+        vector_types=vector_types if any(vector_types) else [],
         grain=_COSTLY_GRAIN if translator.costly else _GRAIN,
     )
 
@@ -139,7 +149,7 @@ def render(schema: Schema) -> dict[str, str]:
         if kernels := [_kernel(entry) for entry in entries if entry.pointwise]:
             text = fill("pointwise.cpp.j2", family=family, kernels=kernels)
             files[f"generated/{family}_pointwise.cpp"] = text
-            vectorised += [kernel for kernel in kernels if kernel.simd]
+            vectorised += [kernel for kernel in kernels if kernel.vector_types]
     # One file for all families: the intrinsics' header costs as much as twenty kernels.
     files["generated/isa/pointwise_kernels.cpp"] = fill("pointwise_isa.cpp.j2", kernels=vectorised)
     return files

@@ -26,7 +26,7 @@ def pointwise_entries() -> list[Entry]:
 
 def supports(entry: Entry, dtype: str) -> bool:
     """Whether every operand may have this NumPy dtype."""
-    if entry.op.name == "complex":
+    if entry.pointwise.get("rule") == "complex":
         return np.dtype(dtype).kind == "f"
     return _KINDS[np.dtype(dtype).kind] in entry.pointwise["dtypes"]
 

@@ -29,13 +29,18 @@ def _spellings(entry: Entry) -> Iterator[str]:
             yield f"Tensor.{name}" + ("" if "property" in entry.variants else f"({as_method})")
 
 
+def _aliases(entry: Entry) -> list[str]:
+    others = [f"{space}.{name}" for space, names in entry.also_in.items() for name in names]
+    return entry.aliases + others
+
+
 def _section(entries: list[Entry]) -> dict[str, object]:
     """Describe the entries that are overloads of one name."""
     docs = dict.fromkeys(entry.doc.strip() for entry in entries if entry.doc)
     return {
         "spellings": list(dict.fromkeys(text for entry in entries for text in _spellings(entry))),
         "docs": [_EXAMPLE.sub(r"```pycon\n\g<0>\n```", doc) for doc in docs],
-        "aliases": sorted({alias for entry in entries for alias in entry.aliases}),
+        "aliases": sorted({alias for entry in entries for alias in _aliases(entry)}),
         "overloads": [op.signature.full_name for entry in entries for op in entry.ops],
     }
 

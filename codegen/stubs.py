@@ -126,25 +126,27 @@ class _Stub:
         return fill("stub.pyi.j2", named_tuples=self.named_tuples, **empty | declarations)
 
 
-def _public_overloads(stub: _Stub, ops: list[Op], as_method: bool) -> dict[str, list[str]]:
+def _public_overloads(
+    stub: _Stub, names: dict[Op, list[str]], as_method: bool
+) -> dict[str, list[str]]:
     overloads: dict[str, list[str]] = defaultdict(list)
-    for op in ops:
-        for name in op.public_names:
+    for op in names:
+        for name in names[op]:
             overloads[name] += stub.public_signatures(op, as_method)
     return overloads
 
 
-def _functions_stub(namespace: str, ops: list[Op]) -> str:
+def _functions_stub(namespace: str, names: dict[Op, list[str]]) -> str:
     stub = _Stub()
-    return stub.text(
-        functions=_public_overloads(stub, ops, as_method=False), exports=EXPORTS.get(namespace, {})
-    )
+    functions = _public_overloads(stub, names, as_method=False)
+    return stub.text(functions=functions, exports=EXPORTS.get(namespace, {}))
 
 
 def _methods_stub(ops: list[Op]) -> str:
     stub = _Stub()
     properties = {n for op in ops if "property" in op.entry.variants for n in op.public_names}
-    return stub.text(methods=_public_overloads(stub, ops, as_method=True), properties=properties)
+    methods = _public_overloads(stub, {op: op.public_names for op in ops}, as_method=True)
+    return stub.text(methods=methods, properties=properties)
 
 
 def _ops_stub(ops: list[Op]) -> str:
@@ -157,10 +159,11 @@ def _ops_stub(ops: list[Op]) -> str:
 
 
 def render(schema: Schema, folder: str = "python") -> dict[str, str]:
-    functions: dict[str, list[Op]] = {"": []}
+    functions: dict[str, dict[Op, list[str]]] = {"": {}}
     for op in schema.ops:
-        if op.is_function and op.variant != "out":
-            functions.setdefault(op.entry.namespace, []).append(op)
+        for namespace, names in op.function_names.items():
+            if op.variant != "out":
+                functions.setdefault(namespace, {})[op] = names
     stubs = {
         function_module(space): _functions_stub(space, ops) for space, ops in functions.items()
     }

@@ -1,13 +1,15 @@
-"""Print the coefficients of the polynomials in tcore's `cpu/simd/math.h`, lowest power first."""
+"""Print the coefficients of the polynomials in tcore's `cpu/simd/`, lowest power first."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from statistics import NormalDist
 
 import numpy as np
 
 Function = Callable[[float], float]
+Problem = tuple[Function, Function, float, float, int]
 
 
 def fit(target: Function, weight: Function, low: float, high: float, terms: int) -> list[float]:
@@ -47,7 +49,23 @@ def odd_rest(function: Function) -> Function:
     return lambda s: (function(math.sqrt(s)) / math.sqrt(s) - 1) / s
 
 
-FITS: dict[str, tuple[Function, Function, float, float, int]] = {
+def digamma(x: float) -> float:
+    y = x + 100
+    series = math.log(y) - 1 / (2 * y) - 1 / (12 * y**2) + 1 / (120 * y**4)
+    return series - math.fsum(1 / (x + k) for k in range(100))
+
+
+def erfinv_at(w: float) -> float:
+    """erfinv(y), where w = -log(1 - y^2)."""
+    y = math.sqrt(-math.expm1(-w))
+    return -NormalDist().inv_cdf(math.exp(-w) / (1 + y) / 2) / math.sqrt(2)
+
+
+def relative(target: Function, low: float, high: float, terms: int) -> Problem:
+    return target, lambda x: 1 / abs(target(x)), low, high, terms
+
+
+FITS: dict[str, Problem] = {
     "exp": (exp_rest, lambda r: r * r / math.exp(r), -0.347, 0.3471, 5),
     "expm1": (exp_rest, abs, -0.347, 0.3471, 6),
     "log": (lambda f: (math.log1p(f) - f + f * f / 2) / f**3, lambda f: f * f, -0.293, 0.415, 8),
@@ -59,6 +77,13 @@ FITS: dict[str, tuple[Function, Function, float, float, int]] = {
     "exp2": (lambda f: (2**f - 1) / f, lambda f: abs(f) / 2**f, -0.5, 0.5001, 5),
     # The last coefficient must come out negative, so that the tail keeps falling beyond the range.
     "normal tail": (lambda a: math.log2(tails(a)) / a, lambda a: a * tails(a) ** 0.75, 0, 9, 8),
+    "atan": (odd_rest(math.atan), abs, 1e-4, 1, 8),
+    "lgamma": relative(lambda u: math.lgamma(1.5 + u) / (u * u - 0.25), -0.4999, 0.4999, 10),
+    "digamma": relative(lambda u: digamma(1.5 + u) / (u + 0.03836785503163766), -0.5, 0.5, 11),
+    "erfinv middle": relative(
+        lambda v: erfinv_at(v + 2) / math.sqrt(-math.expm1(-v - 2)), -1.9999, 2, 9
+    ),
+    "erfinv tail": relative(lambda v: erfinv_at((v + 0.3) ** -2) * (v + 0.3), -0.202, 0.2, 10),
 }
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@
     >>> tcore.sigmoid(tcore.tensor([0.0, 2.0]))
     tensor([0.5000, 0.8808])
   variants: [function, method, inplace, inplace_function, out]
+  also_in: {special: [expit]}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: sigmoid(input), simd: true}
   partials: {input: (1 - result) * result}
 

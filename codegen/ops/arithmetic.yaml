@@ -13,6 +13,7 @@
     rule: add
     numbers: true
     simd: true
+    simd_complex: true
   partials: {input: 1, other: grad if alpha == 1 else grad * alpha}
 
 - op: sub.Tensor(Tensor input, Tensor other, *, Scalar alpha=1) -> Tensor
@@ -29,6 +30,7 @@
     rule: subtract
     numbers: true
     simd: true
+    simd_complex: true
   partials: {input: 1, other: -grad if alpha == 1 else grad * -alpha}
 
 - op: rsub.Tensor(Tensor input, Tensor other, *, Scalar alpha=1) -> Tensor
@@ -60,6 +62,7 @@
     expr: input * other
     numbers: true
     simd: true
+    simd_complex: true
   partials: {input: other, other: input}
 
 - op: div.Tensor(Tensor input, Tensor other) -> Tensor
@@ -79,6 +82,7 @@
     expr: input / other
     numbers: true
     simd: true
+    simd_complex: true
   partials: {input: grad / other, other: -(input / other / other)}
 
 - op: div.Tensor_mode(Tensor input, Tensor other, *, str? rounding_mode) -> Tensor
@@ -178,7 +182,12 @@
     >>> tcore.reciprocal(tcore.tensor([2, 4]))
     tensor([0.5000, 0.2500])
   variants: [function, method, inplace, inplace_function, out]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: 1 / input, simd: true}
+  pointwise:
+    dtypes: [floating, complex]
+    result: to_float
+    expr: 1 / input
+    simd: true
+    simd_complex: true
   partials: {input: -(result * result)}
   samples: {input: [0.5, 2]}
 
@@ -210,7 +219,12 @@
     tensor([5., 2.])
   variants: [function, method, inplace, inplace_function, out]
   aliases: [absolute]
-  pointwise: {dtypes: [integer, floating, complex], result: real, expr: abs(input), simd: true}
+  pointwise:
+    dtypes: [integer, floating, complex]
+    result: real
+    expr: abs(input)
+    simd: true
+    simd_complex: true
   partials: {input: sign(input)}
   vjp: {input: grad * sgn(input)}
 
@@ -284,11 +298,13 @@
     >>> tcore.round(tcore.tensor([0.5, 1.5, 2.6]))
     tensor([0., 2., 3.])
   variants: [function, method, inplace, inplace_function, out]
+  also_in: {special: [round]}
   pointwise: {dtypes: [integer, floating], expr: round(input), simd: true}
   partials: {input: zeros_like(grad)}
 
 - op: round.decimals(Tensor input, *, int decimals) -> Tensor
   variants: [function, method, inplace, inplace_function, out]
+  also_in: {special: [round]}
   pointwise:
     dtypes: [floating]
     expr: >
@@ -336,3 +352,45 @@
     tensor1: grad * value / tensor2
     tensor2: -(tensor1 / tensor2 / tensor2) * value
   samples: {tensor2: [0.5, 2]}
+
+- op: gcd(Tensor input, Tensor other) -> Tensor
+  doc: |
+    The greatest common divisor of each pair of integers.
+
+    >>> tcore.gcd(tcore.tensor([4, -9]), tcore.tensor([6]))
+    tensor([2, 3])
+  variants: [function, method, inplace, inplace_function, out]
+  pointwise: {dtypes: [integer], expr: "gcd(input, other)"}
+  differentiable: false
+
+- op: lcm(Tensor input, Tensor other) -> Tensor
+  doc: |
+    The least common multiple of each pair of integers.
+
+    >>> tcore.lcm(tcore.tensor([4, -9]), tcore.tensor([6]))
+    tensor([12, 18])
+  variants: [function, method, inplace, inplace_function, out]
+  pointwise: {dtypes: [integer], expr: "lcm(input, other)"}
+  differentiable: false
+
+- op: float_power.Tensor_Tensor(Tensor input, Tensor exponent) -> Tensor
+  doc: |
+    `pow`, computed and returned in float64 or complex128.
+
+    >>> tcore.float_power(tcore.tensor([2, 4]), -1)
+    tensor([0.5000, 0.2500], dtype=tcore.float64)
+  variants: [function, method, inplace, out]
+  also:
+    - float_power.Tensor_Scalar(Tensor input, Scalar exponent) -> Tensor
+    - float_power.Scalar(Scalar input, Tensor exponent) -> Tensor
+  pointwise:
+    dtypes: [floating, complex]
+    expr: pow(input, exponent)
+    rule: float_power
+    exact_out: true
+  # Adding to zeros takes an operand of any dtype to that of the result.
+  partials:
+    input: where(exponent == 0, 0, grad * (exponent * pow(input, zeros_like(result) + exponent - 1)))
+    exponent: >
+      where(logical_and(input == 0, exponent == 0), 0, xlogy(result, zeros_like(result) + input))
+  samples: {input: [0.5, 2]}

@@ -258,3 +258,76 @@
     tensor([0., 9., 1.])
   variants: [function, method, inplace, inplace_function, out]
   composite: pointwise.nan_to_num
+
+- op: isposinf(Tensor input) -> Tensor
+  doc: |
+    Whether each element is plus infinity.
+
+    >>> tcore.isposinf(tcore.tensor([-tcore.inf, 0, tcore.inf]))
+    tensor([False, False,  True])
+  variants: [function, method, out]
+  pointwise:
+    dtypes: [bool, integer, floating]
+    result: bool
+    expr: logical_and(isinf(input), input > 0)
+    rule: real_only
+    exact_out: true
+
+- op: isneginf(Tensor input) -> Tensor
+  doc: |
+    Whether each element is minus infinity.
+
+    >>> tcore.isneginf(tcore.tensor([-tcore.inf, 0, tcore.inf]))
+    tensor([ True, False, False])
+  variants: [function, method, out]
+  pointwise:
+    dtypes: [bool, integer, floating]
+    result: bool
+    expr: logical_and(isinf(input), signbit(input))
+    rule: real_only
+    exact_out: true
+
+- op: fmax(Tensor input, Tensor other) -> Tensor
+  doc: |
+    The larger of each pair of elements, passing over a NaN.
+
+    >>> tcore.fmax(tcore.tensor([1, tcore.nan]), tcore.tensor([3, 2]))
+    tensor([3., 2.])
+  variants: [function, method, out]
+  pointwise:
+    dtypes: [bool, integer, floating]
+    expr: where(logical_or(input >= other, isnan(other)), input, other)
+    rule: real_only
+    simd: true
+  partials:
+    input: where(logical_or(input >= other, isnan(other)), grad, 0)
+    other: where(logical_or(input >= other, isnan(other)), 0, grad)
+
+- op: fmin(Tensor input, Tensor other) -> Tensor
+  doc: |
+    The smaller of each pair of elements, passing over a NaN.
+
+    >>> tcore.fmin(tcore.tensor([1, tcore.nan]), tcore.tensor([3, 2]))
+    tensor([1., 2.])
+  variants: [function, method, out]
+  pointwise:
+    dtypes: [bool, integer, floating]
+    expr: where(logical_or(input <= other, isnan(other)), input, other)
+    rule: real_only
+    simd: true
+  partials:
+    input: where(logical_or(input <= other, isnan(other)), grad, 0)
+    other: where(logical_or(input <= other, isnan(other)), 0, grad)
+
+- op: heaviside(Tensor input, Tensor values) -> Tensor
+  doc: |
+    The step function: 0 below zero, 1 above, and `values` at zero.
+
+    >>> tcore.heaviside(tcore.tensor([-2.0, 0.0, 2.0]), tcore.tensor([0.5]))
+    tensor([0.0000, 0.5000, 1.0000])
+  variants: [function, method, inplace, out]
+  pointwise:
+    dtypes: [bool, integer, floating]
+    expr: where(input == 0, values, input > 0)
+    rule: heaviside
+    exact_out: true

@@ -52,3 +52,14 @@
   mixed_devices: true
   kernel: to_copy
   vjp: {input: grad}
+
+- op: fill.Scalar(Tensor input, Scalar value) -> Tensor
+  doc: |
+    A tensor like `input` with `value` in every element.
+
+    >>> tcore.fill(tcore.tensor([1.0, 2.0]), 7)
+    tensor([7., 7.])
+  variants: [function]
+  composite: ops.clone(input).fill_(value)
+  also:
+    - fill.Tensor(Tensor input, Tensor value) -> Tensor

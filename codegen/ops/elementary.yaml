@@ -7,7 +7,12 @@
     >>> tcore.sqrt(tcore.tensor([1.0, 4.0]))
     tensor([1., 2.])
   variants: [function, method, inplace, inplace_function, out]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: sqrt(input), simd: true}
+  pointwise:
+    dtypes: [floating, complex]
+    result: to_float
+    expr: sqrt(input)
+    simd: true
+    simd_complex: true
   partials: {input: grad / (2 * result)}
   samples: {input: [0.5, 2]}
 
@@ -29,7 +34,12 @@
     >>> tcore.exp(tcore.tensor([0.0, 1.0]))
     tensor([1.0000, 2.7183])
   variants: [function, method, inplace, inplace_function, out]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: exp(input), simd: true}
+  pointwise:
+    dtypes: [floating, complex]
+    result: to_float
+    expr: exp(input)
+    simd: true
+    simd_complex: true
   partials: {input: result}
 
 - op: exp2(Tensor input) -> Tensor
@@ -39,7 +49,8 @@
     >>> tcore.exp2(tcore.tensor([-1.0, 3.0]))
     tensor([0.5000, 8.0000])
   variants: [function, method, inplace, inplace_function, out]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: exp2(input)}
+  also_in: {special: [exp2]}
+  pointwise: {dtypes: [floating, complex], result: to_float, expr: exp2(input), simd: true}
   partials: {input: result * 0.6931471805599453}
 
 - op: expm1(Tensor input) -> Tensor
@@ -49,6 +60,7 @@
     >>> tcore.expm1(tcore.tensor([1e-10]))
     tensor([1.0000e-10])
   variants: [function, method, inplace, inplace_function, out]
+  also_in: {special: [expm1]}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: expm1(input), simd: true}
   partials: {input: result + 1}
 
@@ -59,7 +71,12 @@
     >>> tcore.log(tcore.tensor([1.0, 10.0]))
     tensor([0.0000, 2.3026])
   variants: [function, method, inplace, inplace_function, out]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: log(input), simd: true}
+  pointwise:
+    dtypes: [floating, complex]
+    result: to_float
+    expr: log(input)
+    simd: true
+    simd_complex: true
   partials: {input: grad / input}
   samples: {input: [0.5, 2]}
 
@@ -81,7 +98,7 @@
     >>> tcore.log10(tcore.tensor([1.0, 100.0]))
     tensor([0., 2.])
   variants: [function, method, inplace, inplace_function, out]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: log10(input)}
+  pointwise: {dtypes: [floating, complex], result: to_float, expr: log10(input), simd: true}
   partials: {input: grad / (input * 2.302585092994046)}
   samples: {input: [0.5, 2]}
 
@@ -92,6 +109,7 @@
     >>> tcore.log1p(tcore.tensor([1e-10]))
     tensor([1.0000e-10])
   variants: [function, method, inplace, inplace_function, out]
+  also_in: {special: [log1p]}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: log1p(input), simd: true}
   partials: {input: grad / (input + 1)}
   samples: {input: [-0.5, 2]}
@@ -103,6 +121,7 @@
     >>> tcore.xlogy(tcore.tensor([0.0, 2.0]), tcore.tensor([0.0, 10.0]))
     tensor([0.0000, 4.6052])
   variants: [function, method, inplace, inplace_function, out]
+  also_in: {special: [xlogy]}
   also:
     - xlogy.Scalar_Self(Scalar input, Tensor other) -> Tensor
     - xlogy.Scalar_Other(Tensor input, Scalar other) -> Tensor
@@ -119,7 +138,12 @@
     >>> tcore.sin(tcore.tensor([0.0, 1.0]))
     tensor([0.0000, 0.8415])
   variants: [function, method, inplace, inplace_function, out]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: sin(input), simd: true}
+  pointwise:
+    dtypes: [floating, complex]
+    result: to_float
+    expr: sin(input)
+    simd: true
+    simd_complex: true
   partials: {input: cos(input)}
 
 - op: cos(Tensor input) -> Tensor
@@ -129,7 +153,12 @@
     >>> tcore.cos(tcore.tensor([0.0, 1.0]))
     tensor([1.0000, 0.5403])
   variants: [function, method, inplace, inplace_function, out]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: cos(input), simd: true}
+  pointwise:
+    dtypes: [floating, complex]
+    result: to_float
+    expr: cos(input)
+    simd: true
+    simd_complex: true
   partials: {input: -sin(input)}
 
 - op: tan(Tensor input) -> Tensor
@@ -139,7 +168,7 @@
     >>> tcore.tan(tcore.tensor([0.0, 1.0]))
     tensor([0.0000, 1.5574])
   variants: [function, method, inplace, inplace_function, out]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: tan(input)}
+  pointwise: {dtypes: [floating, complex], result: to_float, expr: tan(input), simd: true}
   partials: {input: 1 + result * result}
   samples: {input: [-1, 1]}
 
@@ -151,7 +180,7 @@
     tensor([0.0000, 1.5708])
   variants: [function, method, inplace, inplace_function, out]
   aliases: [arcsin]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: asin(input)}
+  pointwise: {dtypes: [floating, complex], result: to_float, expr: asin(input), simd: true}
   partials: {input: grad / sqrt((1 - input) * (1 + input))}
   samples: {input: [-0.9, 0.9]}
 
@@ -163,7 +192,7 @@
     tensor([0.0000, 3.1416])
   variants: [function, method, inplace, inplace_function, out]
   aliases: [arccos]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: acos(input)}
+  pointwise: {dtypes: [floating, complex], result: to_float, expr: acos(input), simd: true}
   partials: {input: -grad / sqrt((1 - input) * (1 + input))}
   samples: {input: [-0.9, 0.9]}
 
@@ -175,7 +204,7 @@
     tensor([0.0000, 0.7854])
   variants: [function, method, inplace, inplace_function, out]
   aliases: [arctan]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: atan(input)}
+  pointwise: {dtypes: [floating, complex], result: to_float, expr: atan(input), simd: true}
   partials: {input: grad / (1 + input * input)}
 
 - op: atan2(Tensor input, Tensor other) -> Tensor
@@ -186,7 +215,7 @@
     tensor([1.5708, 3.1416])
   variants: [function, method, inplace, out]
   aliases: [arctan2]
-  pointwise: {dtypes: [floating], result: to_float, expr: "atan2(input, other)"}
+  pointwise: {dtypes: [floating], result: to_float, expr: "atan2(input, other)", simd: true}
   partials:
     input: where(hypot(input, other) == 0, 0, other / square(hypot(input, other)))
     other: where(hypot(input, other) == 0, 0, -input / square(hypot(input, other)))
@@ -198,7 +227,7 @@
     >>> tcore.hypot(tcore.tensor([3.0]), tcore.tensor([4.0]))
     tensor([5.])
   variants: [function, method, inplace, out]
-  pointwise: {dtypes: [floating], expr: "hypot(input, other)"}
+  pointwise: {dtypes: [floating], expr: "hypot(input, other)", simd: true}
   partials: {input: input / result, other: other / result}
 
 - op: sinh(Tensor input) -> Tensor
@@ -208,7 +237,7 @@
     >>> tcore.sinh(tcore.tensor([0.0, 1.0]))
     tensor([0.0000, 1.1752])
   variants: [function, method, inplace, inplace_function, out]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: sinh(input)}
+  pointwise: {dtypes: [floating, complex], result: to_float, expr: sinh(input), simd: true}
   partials: {input: cosh(input)}
 
 - op: cosh(Tensor input) -> Tensor
@@ -218,7 +247,7 @@
     >>> tcore.cosh(tcore.tensor([0.0, 1.0]))
     tensor([1.0000, 1.5431])
   variants: [function, method, inplace, inplace_function, out]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: cosh(input)}
+  pointwise: {dtypes: [floating, complex], result: to_float, expr: cosh(input), simd: true}
   partials: {input: sinh(input)}
 
 - op: tanh(Tensor input) -> Tensor
@@ -239,7 +268,7 @@
     tensor([0.0000, 0.8814])
   variants: [function, method, inplace, inplace_function, out]
   aliases: [arcsinh]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: asinh(input)}
+  pointwise: {dtypes: [floating, complex], result: to_float, expr: asinh(input), simd: true}
   partials: {input: grad / sqrt(input * input + 1)}
 
 - op: acosh(Tensor input) -> Tensor
@@ -250,7 +279,7 @@
     tensor([0.0000, 1.3170])
   variants: [function, method, inplace, inplace_function, out]
   aliases: [arccosh]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: acosh(input)}
+  pointwise: {dtypes: [floating, complex], result: to_float, expr: acosh(input), simd: true}
   partials: {input: grad / (sqrt(input - 1) * sqrt(input + 1))}
   samples: {input: [1.5, 3]}
 
@@ -262,7 +291,7 @@
     tensor([0.0000, 0.5493])
   variants: [function, method, inplace, inplace_function, out]
   aliases: [arctanh]
-  pointwise: {dtypes: [floating, complex], result: to_float, expr: atanh(input)}
+  pointwise: {dtypes: [floating, complex], result: to_float, expr: atanh(input), simd: true}
   partials: {input: grad / ((1 - input) * (1 + input))}
   samples: {input: [-0.9, 0.9]}
 
@@ -273,6 +302,7 @@
     >>> tcore.erf(tcore.tensor([0.0, 1.0]))
     tensor([0.0000, 0.8427])
   variants: [function, method, inplace, inplace_function, out]
+  also_in: {special: [erf]}
   pointwise: {dtypes: [floating], result: to_float, expr: erf(input), simd: true}
   partials: {input: 1.1283791670955126 * exp(-(input * input))}
 
@@ -283,6 +313,7 @@
     >>> tcore.erfc(tcore.tensor([0.0, 5.0]))
     tensor([1.0000e+00, 1.5375e-12])
   variants: [function, method, inplace, inplace_function, out]
+  also_in: {special: [erfc]}
   pointwise: {dtypes: [floating], result: to_float, expr: erfc(input)}
   partials: {input: -1.1283791670955126 * exp(-(input * input))}
 
@@ -293,6 +324,35 @@
     >>> tcore.erfinv(tcore.tensor([0.0, 0.5, 1.0]))
     tensor([0.0000, 0.4769,    inf])
   variants: [function, method, inplace, out]
-  pointwise: {dtypes: [floating], result: to_float, expr: erfinv(input)}
+  also_in: {special: [erfinv]}
+  pointwise: {dtypes: [floating], result: to_float, expr: erfinv(input), simd: true}
   partials: {input: 0.886226925452758 * exp(result * result)}
   samples: {input: [-0.9, 0.9]}
+
+- op: deg2rad(Tensor input) -> Tensor
+  doc: |
+    Each angle, from degrees to radians.
+
+    >>> tcore.deg2rad(tcore.tensor([90, 180]))
+    tensor([1.5708, 3.1416])
+  variants: [function, method, inplace, inplace_function, out]
+  pointwise:
+    dtypes: [floating]
+    result: to_float
+    expr: input * 0.017453292519943295
+    rule: real_only
+  partials: {input: 0.017453292519943295}
+
+- op: rad2deg(Tensor input) -> Tensor
+  doc: |
+    Each angle, from radians to degrees.
+
+    >>> tcore.rad2deg(tcore.tensor([1.0, tcore.pi]))
+    tensor([ 57.2958, 180.0000])
+  variants: [function, method, inplace, inplace_function, out]
+  pointwise:
+    dtypes: [floating]
+    result: to_float
+    expr: input * 57.29577951308232
+    rule: real_only
+  partials: {input: 57.29577951308232}

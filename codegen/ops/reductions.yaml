@@ -363,6 +363,7 @@
     >>> tcore.logsumexp(tcore.tensor([100.0, 100.0]), 0)
     tensor(100.6931)
   variants: [function, method, out]
+  also_in: {special: [logsumexp]}
   composite: reductions.logsumexp
   widen: true
 

@@ -7,6 +7,7 @@
     >>> tcore.tensor([0.0, 1.0]).softmax(0)
     tensor([0.2689, 0.7311])
   variants: [function, method, out]
+  also_in: {special: [softmax]}
   composite: ops._softmax(input if dtype is None else input.to(dtype), dim, False)
 
 - op: log_softmax.int(Tensor input, int dim, Dtype? dtype=None) -> Tensor
@@ -16,6 +17,7 @@
     >>> tcore.tensor([0.0, 200.0]).log_softmax(0)
     tensor([-200.,    0.])
   variants: [function, method, out]
+  also_in: {special: [log_softmax]}
   composite: ops._log_softmax(input if dtype is None else input.to(dtype), dim, False)
 
 - op: _softmax(Tensor input, int dim, bool half_to_float) -> Tensor

@@ -85,6 +85,8 @@ def test_narrow_floats_agree_with_wider_ones(entry):
     for call in calls(entry, ["float32"]):
         double = run(op, call, cast(tcore.float64)).numpy()
         assert_allclose(run(op, call).numpy(), double, rtol=1e-5, atol=1e-6)
+        if entry.op.name in ("nextafter", "float_power"):  # these do not round a float32 result
+            continue
         for half in (tcore.float16, tcore.bfloat16):
             narrow, wide = run(op, call, cast(half)), run(op, call, cast(half, tcore.float32))
             assert narrow.dtype == (tcore.bool if wide.dtype == tcore.bool else half)

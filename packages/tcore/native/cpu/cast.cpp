@@ -55,7 +55,28 @@ Row imaginary_parts(Row row) {
   return {row.data + itemsize(row.dtype) / 2, row.step, real_of(row.dtype)};
 }
 
+// Between dense rows of T and of Complex<T>, either way. Groups of four let the compiler vectorise.
+template <class To, class From>
+void convert_dense(char* to, const char* from, int64_t count) {
+  To* __restrict const target = reinterpret_cast<To*>(to);
+  const From* __restrict const source = reinterpret_cast<const From*>(from);
+  const int64_t grouped = count & -4;
+#if !defined(__clang__)
+#pragma GCC ivdep
+#endif
+  for (int64_t i = 0; i < grouped; ++i) target[i] = convert<To>(source[i]);
+  for (int64_t i = grouped; i < count; ++i) target[i] = convert<To>(source[i]);
+}
+
 void cast_complex(Row to, Row from, int64_t count) {
+  if (real_of(to.dtype) == real_of(from.dtype) && to.step == itemsize(to.dtype) &&
+      from.step == itemsize(from.dtype)) {
+    return with_type<kFullFloats>(real_of(to.dtype), [&]<class T>() {
+      const auto loop =
+          is_complex(to.dtype) ? convert_dense<Complex<T>, T> : convert_dense<T, Complex<T>>;
+      loop(to.data, from.data, count);
+    });
+  }
   if (to.dtype == Dtype::Bool) {
     for (int64_t i = 0; i < count; ++i) {
       const char* const element = from.data + i * from.step;

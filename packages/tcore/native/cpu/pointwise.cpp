@@ -29,7 +29,7 @@ class Loop {
   Loop(const PointwisePlan& plan, const PointwiseWork& work)
       : kernel_(work.kernel),
         vectorised_(work.vectorised),
-        options_{plan.absent, int16_t(plan.choice), 0},
+        options_{plan.absent, int8_t(plan.choice), plan.common, 0},
         compute_(plan.compute),
         size_(itemsize(plan.compute)),
         count_(plan.op.operand_count) {

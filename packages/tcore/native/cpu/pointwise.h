@@ -11,7 +11,8 @@ namespace tc::cpu {
 // What a kernel is told besides numbers.
 struct PointwiseOptions {
   uint32_t absent;  // a bit for each argument that is None, by position
-  int16_t choice;
+  int8_t choice;
+  Dtype dtype;        // of the operands, before halves are widened
   uint16_t repeated;  // a bit for each input that is a single element; vectorised kernels only
 };
 

@@ -28,7 +28,7 @@ bool run_small(const Call& call, const PointwiseOp& op, const Tensor& first,
                cpu::PointwiseKernel kernel) {
   T numbers[PointwiseOp::kMostOperands], parameters[PointwiseOp::kMostParameters];
   const void* inputs[PointwiseOp::kMostOperands];
-  cpu::PointwiseOptions options{0, -1, 0};
+  cpu::PointwiseOptions options{0, -1, kDtypeOf<T>, 0};
   for (int i = 0; i < op.operand_count; ++i) {
     const TcValue& value = call.arguments[op.operands[i]];
     if (value.tag == TC_TENSOR) {
@@ -72,11 +72,12 @@ bool run_small(const Call& call, const PointwiseOp& op, const cpu::PointwiseKern
 
 void run_pointwise(const Call& call, const PointwiseOp& op, const PointwiseKernels& kernels,
                    const cpu::PointwiseKernel* vectorised) {
-  if (vectorised && run_small(call, op, vectorised)) return;
+  if (vectorised && vectorised[0] && run_small(call, op, vectorised)) return;
   PointwisePlan plan(op, call.arguments, {call.device, call.into, call.op.variant == Variant::Out});
   cpu::PointwiseWork work{kernels.by_dtype[static_cast<int>(plan.compute)], false, kernels.grain};
-  if (vectorised && is_floating(plan.compute)) {
-    work = {vectorised[plan.compute == Dtype::Float64], true, kernels.grain};
+  if (!work.kernel) {
+    const int place = 2 * is_complex(plan.compute) + (real_of(plan.compute) == Dtype::Float64);
+    work = {vectorised[place], true, kernels.grain};
   }
   const TensorSpan results(&plan.result(), 1);
   if (has_data(call, results)) {

@@ -12,7 +12,8 @@ struct PointwiseKernels {
   int64_t grain;
 };
 
-// `vectorised` is null, or the float32 and float64 kernels of the active instruction set.
+// `vectorised` is null, or the float32, float64, complex64 and complex128 kernels of the active
+// instruction set, of which either pair may be null.
 void run_pointwise(const Call& call, const PointwiseOp& op, const PointwiseKernels& kernels,
                    const cpu::PointwiseKernel* vectorised);
 

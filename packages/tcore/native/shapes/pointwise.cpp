@@ -148,6 +148,8 @@ void prepare_target(PointwisePlan& plan, const Extent& extent, Dtype dtype, bool
   const Tensor& target = *plan.into;
   TC_CHECK(can_cast(dtype, target.dtype()), "the result type ", dtype,
            " can't be cast to the desired output type ", target.dtype());
+  TC_CHECK(!plan.op.exact_out || dtype == target.dtype(), "the result is ", dtype,
+           ", and so must be the tensor written, but that is ", target.dtype());
   TC_CHECK(resizable || plan.op.result != Result::Real || !is_complex(target.dtype()),
            "the result is real, so it cannot replace a ", target.dtype(), " tensor in place");
   if (!(target.shape() == extent.shape)) {

@@ -22,6 +22,7 @@ struct PointwiseOp {
   DtypeSet dtypes;             // what the common dtype may be
   Result result;
   bool contiguous;  // whether a new result ignores the layout of the operands
+  bool exact_out;   // whether a tensor that is written must have just the result's dtype
   // Further checks, or null. It returns the common dtype, which it may change.
   Dtype (*rule)(const TcValue* arguments, Dtype common);
 };

@@ -131,6 +131,23 @@ Dtype complex(const TcValue* arguments, Dtype common) {
   return complex_of(common);
 }
 
+Dtype real_only(const TcValue*, Dtype common) {
+  TC_CHECK(!is_complex(common), "the input must be real, not ", common);
+  return common;
+}
+
+Dtype heaviside(const TcValue* arguments, Dtype common) {
+  check_same_dtype("input and values", arguments[0], arguments[1]);
+  return real_only(arguments, common);
+}
+
+Dtype float_power(const TcValue*, Dtype common) { return promote_types(common, Dtype::Float64); }
+
+Dtype polygamma(const TcValue* arguments, Dtype common) {
+  TC_CHECK(!is_negative(arguments[0]), "n must not be negative, but it is ", arguments[0]);
+  return common;
+}
+
 Dtype angle(const TcValue*, Dtype common) { return is_inexact(common) ? common : default_dtype(); }
 
 }  // namespace tc::shapes::rules

@@ -89,7 +89,7 @@ _LAZY = {
     **dict.fromkeys(["set_default_tensor_type", "typename", *_dtype.OLD_CLASS_NAMES], "_legacy"),
     "_legacy": None,
     **dict.fromkeys(["fft", "signal"]),
-    **dict.fromkeys(["accelerator", "backends", "cuda", "linalg", "version"]),
+    **dict.fromkeys(["accelerator", "backends", "cuda", "linalg", "special", "version"]),
     **dict.fromkeys(["modes", "ops", "return_types", "_numpy_exchange", "_pickling", "_printing"]),
 }
 
@@ -108,6 +108,7 @@ if _typing.TYPE_CHECKING:
         ops,
         return_types,
         signal,
+        special,
         storage,
         version,
     )

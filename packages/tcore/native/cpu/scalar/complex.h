@@ -113,6 +113,14 @@ Complex<T> sigmoid(Complex<T> z) {
 }
 
 template <class T>
+Complex<T> logaddexp(Complex<T> a, Complex<T> b) {
+  const Complex<T> larger = a.re < b.re ? b : a, smaller = a.re < b.re ? a : b;
+  if (smaller.re == -T(__builtin_inf())) return larger;
+  if (smaller.re == T(__builtin_inf())) return log(exp(a) + exp(b));
+  return larger + log1p(exp(smaller - larger));
+}
+
+template <class T>
 Complex<T> pow(Complex<T> base, Complex<T> exponent) {
   if (exponent == T(0)) return T(1);
   if (base == T(0) && exponent.re > 0) return T(0);

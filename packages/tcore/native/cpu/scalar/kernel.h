@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cpu/pointwise.h"
-#include "cpu/scalar/complex.h"
+#include "cpu/scalar/exact.h"
+#include "cpu/scalar/special.h"
 
 namespace tc::cpu::scalar {
 

@@ -246,19 +246,4 @@ T angle(T x) {
   return x != x ? x : x < 0 ? T(3.141592653589793) : 0;
 }
 
-// Winitzki's estimate, good to 0.2%, then Halley's method. Near 1 the residual comes from erfc.
-template <Floating T>
-T erfinv(T value) {
-  const double y = abs(value);
-  if (!(y < 1)) return y == 1 ? copysign(T(__builtin_inf()), value) : T(__builtin_nan(""));
-  constexpr double kShape = 0.147, kHalfRootPi = 0.886226925452758;
-  const double logarithm = log((1 - y) * (1 + y)), middle = 0.636619772 / kShape + logarithm / 2;
-  double x = y < 0.01 ? y * kHalfRootPi : sqrt(sqrt(middle * middle - logarithm / kShape) - middle);
-  for (int round = 0; round < (sizeof(T) == 4 ? 2 : 3); ++round) {
-    const double step = (y < 0.5 ? erf(x) - y : (1 - y) - erfc(x)) * kHalfRootPi * exp(x * x);
-    x -= step / (1 + x * step);
-  }
-  return copysign(T(x), value);
-}
-
 }  // namespace tc::cpu::scalar
