@@ -50,7 +50,7 @@ def combinations(input: Tensor, r: int, with_replacement: bool) -> Tensor:
         prefixes, positions = _runs(starts, size - gap * remaining - starts)
         column = input.index_select(0, positions.to(input.device)).unsqueeze(1)
         chosen = tcore.cat([chosen.index_select(0, prefixes.to(input.device)), column], 1)
-        starts = positions.add_(gap)
+        starts = positions + gap
     return chosen
 
 

@@ -61,7 +61,7 @@ def c2r_shape(input: Tensor, dim: Sequence[int], normalization: int, size: int) 
     bins = input.shape[dim[-1]]
     if size < 1 or size // 2 + 1 != bins:
         raise RuntimeError(f"{bins} frequencies cannot make a signal of {size} points")
-    return _allocate(input, dim[-1:], _REAL[input.dtype], size)
+    return _allocate(input, dim, _REAL[input.dtype], size)
 
 
 def _along_each(
