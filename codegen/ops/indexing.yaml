@@ -181,6 +181,10 @@
   composite: >-
     ops.scatter_add_(ops.clone(input, memory_format=tcore.contiguous_format), dim, index, src)
 
+# As scatter_add_, but each element keeps the largest or smallest value that it meets.
+- op: _scatter_extreme_(Tensor(a!) input, int dim, Tensor index, Tensor src, bool largest) -> Tensor(a!)
+  kernel: scatter_extreme
+
 - op: scatter_backward(Tensor grad, int dim, Tensor index, int[] src_sizes) -> Tensor
   composite: indexing.scatter_backward
 

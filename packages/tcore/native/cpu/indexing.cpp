@@ -217,6 +217,11 @@ void scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
   scatter_with(input, dim, index, src, Combine::Add);
 }
 
+void scatter_extreme(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src,
+                     bool largest) {
+  scatter_with(input, dim, index, src, largest ? Combine::Maximum : Combine::Minimum);
+}
+
 void nonzero(const Tensor& input, const Tensor& result) {
   const Dims steps = contiguous_strides(input.shape());
   const Tensor found = offsets_of_mask(input, steps);

@@ -17,7 +17,11 @@ void combine(char* target, const char* source) {
   if constexpr (How != Combine::Replace) {
     using Wide = Widened<T>;
     const Wide a = convert<Wide>(load<T>(target)), b = convert<Wide>(value);
-    if constexpr (std::is_same_v<T, bool>) {
+    if constexpr (How == Combine::Maximum || How == Combine::Minimum) {
+      // Two selections rather than one condition, so that there is no branch to mispredict.
+      const Wide better = (How == Combine::Maximum ? b > a : b < a) ? b : a;
+      value = T(b != b ? b : better);
+    } else if constexpr (std::is_same_v<T, bool>) {
       value = How == Combine::Add ? a || b : a && b;
     } else if constexpr (std::is_integral_v<T>) {
       value = T(How == Combine::Add ? uint64_t(a) + b : uint64_t(a) * b);
@@ -82,6 +86,12 @@ Rows rows_of() {
 }  // namespace
 
 Rows rows_for(Dtype dtype, Combine how) {
+  if (how == Combine::Maximum || how == Combine::Minimum) {
+    return with_type<kAllDtypes & ~kComplex & ~kHalves>(dtype, [&]<class T>() {
+      return how == Combine::Maximum ? rows_of<T, Combine::Maximum>()
+                                     : rows_of<T, Combine::Minimum>();
+    });
+  }
   if (how != Combine::Replace) {
     return with_type(dtype, [&]<class T>() {
       return how == Combine::Add ? rows_of<T, Combine::Add>() : rows_of<T, Combine::Multiply>();

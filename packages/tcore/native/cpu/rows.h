@@ -6,7 +6,7 @@
 namespace tc::cpu {
 
 // What becomes of the element that is already in a place.
-enum class Combine { Replace, Add, Multiply };
+enum class Combine { Replace, Add, Multiply, Maximum, Minimum };
 
 // An operand of a row: element i is at data + i * step.
 struct Run {

@@ -1,8 +1,7 @@
-// sort and topk. Elements become unsigned keys of the same order, which a radix sort handles.
-#include <utility>
-
+// sort and topk.
 #include "cpu/copy.h"
 #include "cpu/lines.h"
+#include "cpu/radix.h"
 #include "cpu/scratch.h"
 #include "generated/reductions.h"
 
@@ -10,61 +9,6 @@ namespace tc::cpu {
 namespace {
 
 constexpr int64_t kMostInserted = 64;
-
-template <class Key>
-struct Item {
-  Key key, index;
-};
-
-// Both zeros share a key, and every NaN has the largest.
-template <class Key, class T>
-Key key_of(T value) {
-  constexpr Key kSign = Key{1} << (8 * sizeof(Key) - 1);
-  if constexpr (std::is_integral_v<T>) {
-    return static_cast<Key>(value) ^ kSign;
-  } else {
-    const Key bits = __builtin_bit_cast(Key, value + T(0));
-    const Key flips =
-        static_cast<Key>(static_cast<std::make_signed_t<Key>>(bits) >> (8 * sizeof(Key) - 1));
-    return (bits ^ (flips | kSign)) | -Key(value != value);
-  }
-}
-
-// Puts an item after the `count` sorted ones, then moves it back to its place.
-template <class Key>
-void insert(Item<Key>* items, int64_t count, Item<Key> item) {
-  for (; count > 0 && item.key < items[count - 1].key; --count) items[count] = items[count - 1];
-  items[count] = item;
-}
-
-// Sorts stably, a byte at a time from the lowest. It may exchange the two buffers.
-template <class Key>
-void sort_items(Item<Key>*& items, Item<Key>*& spare, int64_t count) {
-  constexpr int kDigits = sizeof(Key);
-  if (count <= 10 * kDigits) {
-    for (int64_t i = 1; i < count; ++i) insert(items, i, items[i]);
-    return;
-  }
-  Key places[kDigits][256] = {};
-  for (int64_t i = 0; i < count; ++i) {
-    const Key key = items[i].key;
-#pragma GCC unroll 8
-    for (int d = 0; d < kDigits; ++d) ++places[d][key >> 8 * d & 255];
-  }
-  for (int d = 0; d < kDigits; ++d) {
-    Key* const place = places[d];
-    const Item<Key>* const from = items;
-    Item<Key>* const to = spare;
-    if (place[from[0].key >> 8 * d & 255] == Key(count)) continue;
-    for (Key bucket = 0, start = 0; bucket < 256; ++bucket)
-      start += std::exchange(place[bucket], start);
-    for (int64_t i = 0; i < count; ++i) {
-      const Item<Key> item = from[i];
-      to[place[item.key >> 8 * d & 255]++] = item;
-    }
-    std::swap(items, spare);
-  }
-}
 
 // The first place from `i` whose value may sort before `bound`. Any NaN passes this quick test.
 template <class T>
@@ -83,7 +27,7 @@ int64_t next_candidate(const T* in, int64_t i, int64_t length, int64_t step, T b
 template <class T>
 void select_line(const T* in, int64_t length, int64_t step, int64_t k, bool descending, T* values,
                  int64_t* indices) {
-  using Key = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+  using Key = KeyOf<T>;
   const int64_t capacity = k <= kMostInserted ? k : 2 * k < length ? 2 * k : length;
   const Scratch<Item<Key>> buffers(2 * capacity);
   Item<Key>*items = buffers.data(), *spare = items + capacity;
@@ -116,13 +60,10 @@ void select_first(const Tensor& input, int64_t dim, bool descending, const Tenso
   if (values.numel() == 0) return;
   const shapes::Lines lines(input.shape(), dim);
   const int64_t k = shapes::Lines(values.shape(), dim).length;
-  // An item's index is as wide as its key.
-  const bool is_wide = input.itemsize() == 8 || lines.length > INT32_MAX;
-  const Dtype dtype = is_floating(input.dtype()) ? (is_wide ? Dtype::Float64 : Dtype::Float32)
-                                                 : (is_wide ? Dtype::Int64 : Dtype::Int32);
+  const Dtype dtype = keyed_dtype(input.dtype(), lines.length);
   const Tensor source = contiguous(input, dtype);
   const Staged sorted(values, dtype), order(indices, Dtype::Int64);
-  with_type<kFullFloats | set_of(Dtype::Int32) | set_of(Dtype::Int64)>(dtype, [&]<class T>() {
+  with_type<kKeyedDtypes>(dtype, [&]<class T>() {
     for_each_strip(lines, 16, 1 << 12, [&](int64_t outer, int64_t first, int64_t width) {
       for (int64_t inner = first; inner < first + width; ++inner) {
         const int64_t at = outer * k * lines.inner + inner;

@@ -222,6 +222,12 @@ void scatter(const Tensor& input, int64_t dim, const Tensor& index, Scalar value
   scatter(input, dim, index, value);
 }
 
+void scatter_extreme(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src,
+                     bool) {
+  check_dtype(input.dtype(), kAllDtypes & ~kComplex);
+  scatter(input, dim, index, src);
+}
+
 Tensor nonzero(const Tensor& input) {
   return empty({0, input.rank()}, Dtype::Int64, input.device());
 }

@@ -1,0 +1,123 @@
+"""`unique` and `unique_consecutive`."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import tcore
+from tcore import Tensor
+from tcore._composites.views import wrap_dim
+
+
+class _Groups(NamedTuple):
+    values: Tensor
+    inverse: Tensor | None
+    counts: Tensor | None
+
+    def wanted(self) -> Tensor | tuple[Tensor, ...]:
+        tensors = tuple(tensor for tensor in self if tensor is not None)
+        return tensors if len(tensors) > 1 else self.values
+
+
+def _runs(items: Tensor, inverse: bool, counts: bool) -> _Groups:
+    """The runs of equal neighbours along the first dimension."""
+    length = len(items)
+    differs = items[1:] != items[:-1]
+    is_first = items.new_ones(length, dtype=tcore.bool)
+    is_first[1:] = differs.flatten(1).any(1) if items.ndim > 1 else differs
+    starts = is_first.nonzero().view(-1)
+    ends = tcore.cat([starts, starts.new_full((1,), length)])[1:] if counts else None
+    return _Groups(
+        items.index_select(0, starts),
+        is_first.cumsum(0).sub_(1) if inverse else None,
+        None if ends is None else ends - starts,
+    )
+
+
+def _counted(vector: Tensor, least: int, inverse: bool, counts: bool) -> _Groups:
+    offsets = vector.long() - least if least else vector.long()
+    tally = offsets.bincount()
+    is_present = tally > 0
+    present = is_present.nonzero().view(-1)
+    return _Groups(
+        (present + least).to(vector.dtype),
+        is_present.cumsum(0).sub_(1).gather(0, offsets) if inverse else None,
+        tally.gather(0, present) if counts else None,
+    )
+
+
+def _distinct(vector: Tensor, inverse: bool, counts: bool) -> _Groups:
+    if len(vector) and not vector.is_floating_point():
+        least, most = int(vector.min()), int(vector.max())
+        if most - least < len(vector):  # few enough values to count without sorting
+            return _counted(vector, least, inverse, counts)
+    ordered, order = vector.sort()
+    groups = _runs(ordered, inverse, counts)
+    if groups.inverse is None:
+        return groups
+    return groups._replace(inverse=tcore.empty_like(order).scatter_(0, order, groups.inverse))
+
+
+def _ranks(keys: Tensor) -> tuple[Tensor, int]:
+    """The place of each element among the distinct ones, and how many those are."""
+    values, places, _ = _distinct(keys.reshape(-1), inverse=True, counts=False)
+    assert places is not None
+    return places.view(keys.shape), len(values)
+
+
+def _row_ranks(matrix: Tensor) -> Tensor:
+    """The place of each row in dictionary order. Each round merges the columns in pairs."""
+    ranks, count = _ranks(matrix)
+    while ranks.shape[1] > 1:
+        merged = ranks[:, 0::2] * count
+        merged[:, : ranks.shape[1] // 2] += ranks[:, 1::2]
+        ranks, count = _ranks(merged)
+    return ranks.view(-1)
+
+
+def _distinct_slices(items: Tensor, inverse: bool, counts: bool) -> _Groups:
+    ranks = _row_ranks(items.detach().reshape(len(items), -1))
+    tally = ranks.bincount()
+    examples = tcore.empty_like(tally).scatter_(
+        0, ranks, tcore.arange(len(ranks), device=ranks.device)
+    )
+    return _Groups(
+        items.index_select(0, examples), ranks if inverse else None, tally if counts else None
+    )
+
+
+def _grouped(
+    input: Tensor, inverse: bool, counts: bool, dim: int | None, consecutive: bool
+) -> Tensor | tuple[Tensor, ...]:
+    if input.is_complex():
+        raise NotImplementedError(f"{input.dtype} is not supported: use a real tensor")
+    if input.is_meta:
+        raise NotImplementedError(
+            "the result's shape depends on data, and the meta device has none"
+        )
+    if dim is None:
+        groups = (_runs if consecutive else _distinct)(input.reshape(-1), inverse, counts)
+        if groups.inverse is not None:
+            groups = groups._replace(inverse=groups.inverse.view(input.shape))
+        return groups.wanted()
+    if input.ndim == 0:
+        raise IndexError(f"dim is {dim}, but the tensor has no dimensions")
+    dim = wrap_dim(dim, input.ndim)
+    items = input.movedim(dim, 0)
+    if 0 in items.shape[1:]:
+        raise RuntimeError(f"only dimension {dim} of {tuple(input.shape)} may have a size of 0")
+    groups = (_runs if consecutive or not len(items) else _distinct_slices)(items, inverse, counts)
+    return groups._replace(values=groups.values.movedim(0, dim)).wanted()
+
+
+def unique(
+    input: Tensor, sorted: bool, inverse: bool, counts: bool, dim: int | None
+) -> Tensor | tuple[Tensor, ...]:
+    """`sorted=False` permits any order, and the sorted one costs nothing more."""
+    return _grouped(input, inverse, counts, dim, consecutive=False)
+
+
+def unique_consecutive(
+    input: Tensor, inverse: bool, counts: bool, dim: int | None
+) -> Tensor | tuple[Tensor, ...]:
+    return _grouped(input, inverse, counts, dim, consecutive=True)
