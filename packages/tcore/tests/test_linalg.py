@@ -161,6 +161,8 @@ def test_norms_and_condition_numbers(order):
         linalg.norm(tcore.tensor(a), order, (2, 0), True), np.linalg.norm(a, order, (2, 0), True)
     )
     assert_close(linalg.cond(tcore.tensor(a[:, 0]), order), np.linalg.cond(a[:, 0], order))
+    if isinstance(order, str):
+        assert_close(tcore.tensor(a).norm(order, (2, 0)), np.linalg.norm(a, order, (2, 0)))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -221,7 +221,6 @@ def test_meta_tensors_give_shapes():
         (lambda x: x[:0].norm(INF), RuntimeError, "inf"),
         (lambda x: (x * 1j).amax(), NotImplementedError, "complex64"),
         (lambda x: (x * 1j).argmax(), RuntimeError, "complex64"),
-        (lambda x: x.norm("nuc"), NotImplementedError, "nuc"),
         (lambda x: x.norm(dtype=tcore.float16), RuntimeError, "float16"),
         (lambda x: x.sum_to_size(3, 3), RuntimeError, r"\(3, 3\)"),
         (lambda x: x.cumsum(-3), IndexError, "dimension -3"),
