@@ -18,6 +18,7 @@ from codegen import (
     runners,
     stubs,
     tables,
+    transform_rules,
 )
 from codegen.schema import SCHEMA_FOLDER, Schema, load_schema
 from codegen.signature import SchemaError
@@ -34,7 +35,7 @@ TARGETS: dict[str, list[Renderer]] = {
         composites.render,
         stubs.render,
     ],
-    "tautograd": [derivatives.render],
+    "tautograd": [derivatives.render, transform_rules.render],
     "stubs": [partial(stubs.render, folder="tcore")],  # laid out for mypy, with no build
     "reference": [reference.render],
 }

@@ -61,7 +61,7 @@ def _conjugated(product: Step) -> Step:
     return Step("Conjugate", TENSOR, 0, (inside(product),))
 
 
-class _Derivative:
+class Derivative:
     """The formulas of one overload, for real and for complex tensors."""
 
     def __init__(self, op: Op, overloads: dict[str, list[Op]]) -> None:
@@ -133,13 +133,17 @@ def _constant(step: Step) -> str:
     return f"{maker}_value({json.dumps(value)})"
 
 
+def slots_for_numbers(op: Op) -> list[int]:
+    """The tensor arguments that a formula may pass a number for: no mask, which must be bool."""
+    arguments = enumerate(op.signature.arguments)
+    return [i for i, a in arguments if takes_numbers(op, a) and a.name not in ("condition", "mask")]
+
+
 def _callee(op: Op) -> str:
     arguments = list(enumerate(op.signature.arguments))
     single = [(i, a) for i, a in arguments if a.type.base == "Tensor" and not a.type.is_list]
-    # A number cannot stand for a mask, whose dtype has to be bool.
-    numbers = (i for i, a in single if takes_numbers(op, a) and a.name not in ("condition", "mask"))
     required = (i for i, a in arguments if not a.type.optional)
-    masks = (_mask(i for i, _ in single), _mask(numbers), _mask(required))
+    masks = (_mask(i for i, _ in single), _mask(slots_for_numbers(op)), _mask(required))
     return f"{{{json.dumps(str(op.signature))}, {', '.join(map(str, masks))}}}"
 
 
@@ -187,7 +191,7 @@ class _Tables:
             self.formulas.append(f"{{{fields}}}")
         return span
 
-    def add(self, derivative: _Derivative, ops: list[Op], node_name: str) -> None:
+    def add(self, derivative: Derivative, ops: list[Op], node_name: str) -> None:
         steps = [step for f in derivative.real + derivative.complex for step in f.walk()]
         captures: dict[Capture, int] = {}
         for step in steps:
@@ -233,9 +237,7 @@ def render(schema: Schema) -> dict[str, str]:
     for entry in schema.entries:
         if (entry.vjp or entry.partials) and (entry.decomposes or entry.compose):
             with entry.blamed():
-                raise SchemaError(
-                    "this op gets its gradient from its composite, not a formula"
-                )
+                raise SchemaError("this op gets its gradient from its composite, not a formula")
         forms: dict[Op, list[Op]] = {}
         for op in entry.ops:
             if op.variant != "out" and _needs_rule(entry, op):
@@ -245,7 +247,7 @@ def render(schema: Schema) -> dict[str, str]:
         name = entry.op.name.title().replace("_", "") + "Backward"
         with entry.blamed():
             for model, ops in forms.items():
-                tables.add(_Derivative(model, overloads), ops, f"{name}{numbered[name]}")
+                tables.add(Derivative(model, overloads), ops, f"{name}{numbered[name]}")
         numbered[name] += 1
     text = fill("rules.cpp.j2", tables=tables, callees=list(map(_callee, tables.callees)))
     return {"generated/rules.cpp": text}

@@ -19,3 +19,4 @@ target_compile_options(_C PRIVATE -O2)
 target_link_libraries(_C PRIVATE common_settings)
 
 install(TARGETS _C LIBRARY DESTINATION tautograd)
+install(DIRECTORY "${GENERATED}/python/" DESTINATION tautograd PATTERN __pycache__ EXCLUDE)

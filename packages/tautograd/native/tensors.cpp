@@ -46,7 +46,7 @@ std::string describe(IntSpan shape) {
 }
 
 Tensor alias_of(TcTensor* tensor) {
-  if (tensor->flags & (TC_INTERCEPTED | TC_WRAPPER)) [[unlikely]] {
+  if (tensor->flags & TC_INTERCEPTED) [[unlikely]] {
     static Op detach("detach(Tensor input) -> Tensor");
     return detach({tensor_value(tensor)});
   }

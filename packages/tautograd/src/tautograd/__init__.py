@@ -6,6 +6,9 @@
 tensor([2., 4.])
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from tautograd import function, grad_mode, graph
 from tautograd.engine import backward, grad, queue_callback
 from tautograd.function import Function
@@ -19,6 +22,16 @@ from tautograd.grad_mode import (
 from tautograd.gradcheck import GradcheckError, gradcheck, gradgradcheck
 from tautograd.variable import Variable
 
+if TYPE_CHECKING:
+    from tautograd import forward_ad, func
+else:
+
+    def __getattr__(name):
+        if name not in ("forward_ad", "func"):
+            raise AttributeError(f"module 'tautograd' has no attribute {name!r}")
+        return importlib.import_module(f"tautograd.{name}")
+
+
 __version__ = "1!0.1.0"
 
 __all__ = [
@@ -27,6 +40,8 @@ __all__ = [
     "Variable",
     "backward",
     "enable_grad",
+    "forward_ad",
+    "func",
     "function",
     "grad",
     "grad_mode",

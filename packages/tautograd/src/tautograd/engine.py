@@ -7,7 +7,7 @@ from typing import Any
 
 import tcore
 from tautograd import _C
-from tcore import Tensor
+from tcore import Tensor, transforms
 
 Tensors = Tensor | Iterable[Tensor]
 Seeds = Tensor | Iterable[Tensor | None] | None
@@ -29,6 +29,16 @@ def _seeds(given: Seeds, count: int) -> tuple[Tensor | None, ...]:
     if given is None:
         return (None,) * count
     return (given,) if isinstance(given, Tensor) else tuple(given)
+
+
+def _roots(
+    caller: str, roots: tuple[Tensor, ...], inputs: tuple[Tensor, ...]
+) -> tuple[Tensor, ...]:
+    if not transforms.is_transforming():
+        return roots
+    from tautograd._transforms.reverse import roots_for
+
+    return roots_for(caller, roots, inputs)
 
 
 def backward(
@@ -58,7 +68,23 @@ def backward(
     wanted = () if inputs is None else _tensors("backward", "inputs", inputs)
     keep = bool(create_graph if retain_graph is None else retain_graph)
     seeds = _seeds(grad_tensors, len(roots))
+    roots = _roots("backward", roots, wanted)
     _C.run_backward("backward", roots, seeds, wanted, keep, bool(create_graph), True, True)
+
+
+def _for_each_seed(run: Callable[..., tuple[Any, ...]], seeds: tuple[Any, ...]) -> tuple[Any, ...]:
+    from tautograd.func import vmap
+
+    if not all(isinstance(seed, Tensor) and seed.ndim for seed in seeds):
+        raise RuntimeError("grad: is_grads_batched=True needs a batch of gradients for each output")
+    found: list[Any] = []
+
+    def present(seeds: tuple[Any, ...]) -> list[Tensor]:
+        found.extend(run(seeds))
+        return [grad for grad in found if grad is not None]
+
+    batches = iter(vmap(present)(seeds))
+    return tuple(None if grad is None else next(batches) for grad in found)
 
 
 def grad(
@@ -75,7 +101,8 @@ def grad(
     """Return the gradients of `outputs` with respect to `inputs`, leaving `.grad` alone.
 
     An input that the outputs do not depend on is an error. With `allow_unused` its gradient is
-    None, and with `materialize_grads` it is zeros. The other arguments are as for `backward`.
+    None, and with `materialize_grads` it is zeros. With `is_grads_batched`, each of `grad_outputs`
+    and of the results has a first dimension more. The other arguments are as for `backward`.
 
     >>> x = tcore.tensor(2.0, requires_grad=True)
     >>> (slope,) = grad(x * x * x, x, create_graph=True)
@@ -84,8 +111,6 @@ def grad(
     """
     if not only_inputs:
         raise NotImplementedError("grad: only_inputs=False is not supported: use backward")
-    if is_grads_batched:
-        raise NotImplementedError("grad: is_grads_batched=True is not implemented")
     if materialize_grads and allow_unused is False:
         raise ValueError("grad: materialize_grads=True needs allow_unused to be True or None")
     roots = _tensors("grad", "outputs", outputs)
@@ -93,7 +118,14 @@ def grad(
     keep = bool(create_graph if retain_graph is None else retain_graph)
     seeds = _seeds(grad_outputs, len(roots))
     lenient = bool(allow_unused or materialize_grads)
-    grads = _C.run_backward("grad", roots, seeds, wanted, keep, bool(create_graph), False, lenient)
+
+    def run(seeds: tuple[Tensor | None, ...]) -> tuple[Any, ...]:
+        return _C.run_backward(
+            "grad", roots, seeds, wanted, keep, bool(create_graph), False, lenient
+        )
+
+    roots = _roots("grad", roots, wanted)
+    grads = _for_each_seed(run, seeds) if is_grads_batched else run(seeds)
     if not materialize_grads:
         return grads
     return tuple(

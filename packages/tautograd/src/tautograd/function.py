@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import tcore
 from tautograd import _C
 from tautograd.graph import Node
-from tcore import Tensor
+from tcore import Tensor, transforms
 
 __all__ = ["Function", "FunctionCtx", "once_differentiable"]
 
@@ -34,15 +34,25 @@ class FunctionCtx:
     _dirty: tuple[Tensor, ...] = ()
     _non_differentiable: tuple[Tensor, ...] = ()
     _materialize = True
+    _for_jvp: tuple[Tensor | None, ...] = ()
+    _in_jvp = False
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keep tensors for `saved_tensors`, which raises if they have been written since."""
         _check_tensors("save_for_backward", tensors, none_allowed=True)
         self._to_save = tensors
 
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for the `saved_tensors` of `jvp`."""
+        _check_tensors("save_for_forward", tensors, none_allowed=True)
+        if transforms.watching_twins():  # else no `jvp` will run, to release them
+            self._for_jvp = tensors
+
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
-        """What `save_for_backward` was given."""
+        """What `save_for_backward` was given, or inside `jvp` what `save_for_forward` was."""
+        if self._in_jvp:
+            return self._for_jvp
         return self._to_save if self._link is None else _C.saved_tensors(self._link)
 
     @property
@@ -137,20 +147,42 @@ class Function:
 
     vjp = backward
 
+    @staticmethod
+    def jvp(ctx: Any, *grad_inputs: Any) -> Any:
+        """For forward mode: from a tangent for each input, return one for each output."""
+        raise NotImplementedError("a Function needs a static method `jvp` for forward mode")
+
+    @staticmethod
+    def vmap(info: Any, in_dims: Any, *args: Any) -> Any:
+        """Return `(output, out_dims)` for a batch. Without it, `vmap` loops over the samples."""
+        raise NotImplementedError("this Function has no `vmap`")
+
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Run `forward`, and record the call if an argument requires a gradient."""
         takes_context = cls.setup_context is Function.setup_context
         if kwargs or not takes_context:
             args = _by_position(cls, takes_context, args, kwargs)
+        if transforms.is_transforming() or any(map(transforms.is_marked, args)):
+            from tautograd._transforms import custom_functions  # which imports this module
+
+            return custom_functions.apply(cls, args)
+        return cls._record(args, cls._forward)
+
+    @classmethod
+    def _forward(cls, ctx: FunctionCtx, args: tuple[Any, ...]) -> Any:
+        if cls.setup_context is Function.setup_context:
+            return cls.forward(ctx, *args)
+        output = cls.forward(*args)
+        cls.setup_context(ctx, args, output)
+        return output
+
+    @classmethod
+    def _record(cls, args: tuple[Any, ...], forward: Callable[[FunctionCtx, Any], Any]) -> Any:
         ctx = cls._context_class()
         ctx.needs_input_grad = tuple(isinstance(a, Tensor) and a.requires_grad for a in args)
         with tcore.no_grad():
-            if takes_context:
-                output = cls.forward(ctx, *args)
-            else:
-                output = cls.forward(*args)
-                cls.setup_context(ctx, args, output)
+            output = forward(ctx, args)
         if not (any(ctx.needs_input_grad) and tcore.is_grad_enabled()):
             for tensor in ctx._dirty:
                 _C.increment_version(tensor)

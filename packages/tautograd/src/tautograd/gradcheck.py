@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+import tautograd
 import tcore
 from tautograd.engine import grad
 from tcore import Tensor
@@ -98,6 +100,44 @@ class _Check:
                 )
         return first
 
+    def pushed(self, position: int, tangent: Tensor) -> list[Tensor]:
+        """The Jacobian of each output times the tangent of one input, by forward mode."""
+
+        def moved(tensor: Tensor) -> list[Tensor]:
+            inputs = [tensor if item is self.inputs[position] else item for item in self.inputs]
+            return replace(self, inputs=tuple(inputs)).outputs()
+
+        found: list[Tensor] = tautograd.func.jvp(moved, (self.inputs[position],), (tangent,))[1]
+        return found
+
+    def require_close(
+        self, o: int, position: int, numerical: Array, found: Array, how: str
+    ) -> None:
+        if not np.allclose(found, numerical, self.rtol, self.atol):
+            raise GradcheckError(
+                f"Jacobian mismatch for output {o} with respect to input {position}\n"
+                f"by finite differences:\n{numerical}\nby {how}:\n{found}"
+            )
+
+    def compare_forward(self, tracked: dict[int, Tensor]) -> None:
+        for position, tensor in tracked.items():
+            for direction in self.directions(_size(tensor)) if self.outputs() else ():
+                tangents = self.pushed(position, _from_parts(direction, tensor))
+                for o, numerical in enumerate(self.differences(tensor, direction)):
+                    self.require_close(o, position, numerical, _parts(tangents[o]), "forward mode")
+
+    def compare_batched(self, product: Callable[[Tensor], Sequence[Tensor]], model: Tensor) -> None:
+        """Under `vmap`, a product with a Jacobian must give what it gives in a loop."""
+        vectors = np.random.default_rng(0).uniform(-1, 1, (2, _size(model)))
+        samples = [_from_parts(vector, model) for vector in vectors]
+        try:
+            batches = tautograd.func.vmap(product)(tcore.stack(samples))
+        except RuntimeError as error:
+            raise GradcheckError("the derivative failed under vmap") from error
+        for batch, *looped in zip(batches, *map(product, samples), strict=True):
+            if not np.allclose(_parts(batch), _parts(tcore.stack(looped)), self.rtol, self.atol):
+                raise GradcheckError("the derivative under vmap differs from that in a loop")
+
     def compare(self, tracked: dict[int, Tensor]) -> None:
         tensors = list(tracked.values())
         columns = [self.directions(_size(tensor)) for tensor in tensors]
@@ -113,11 +153,7 @@ class _Check:
                     continue
                 numerical = rows @ np.stack([found[o] for found in differences[i]], axis=1)
                 analytical = np.stack([found[i] for found in products]) @ columns[i].T
-                if not np.allclose(analytical, numerical, self.rtol, self.atol):
-                    raise GradcheckError(
-                        f"Jacobian mismatch for output {o} with respect to input {position}\n"
-                        f"by finite differences:\n{numerical}\nby backward:\n{analytical}"
-                    )
+                self.require_close(o, position, numerical, analytical, "backward")
 
     def check_missing_gradients(self, tensors: list[Tensor]) -> None:
         """Backward must treat a gradient of None as zeros."""
@@ -162,19 +198,18 @@ def gradcheck(
     """Check the gradients of `func(*inputs)` for each input that requires one.
 
     Use float64 or complex128. `fast_mode` compares one random projection of each Jacobian.
+    `check_forward_ad` checks forward mode too, and the `batched` options each mode under `vmap`.
     `check_grad_dtypes` always holds, since the engine casts every gradient.
 
     >>> x = tcore.tensor([0.5, 2.0], dtype=tcore.float64, requires_grad=True)
     >>> gradcheck(tcore.tanh, x)
     True
     """
-    _refuse(
-        "gradcheck",
-        check_batched_grad=check_batched_grad,
-        check_batched_forward_grad=check_batched_forward_grad,
-        check_forward_ad=check_forward_ad or not check_backward_ad,
-        masked=masked,
-    )
+    _refuse("gradcheck", masked=masked)
+    if not (check_backward_ad or check_forward_ad):
+        raise AssertionError("gradcheck: check_backward_ad or check_forward_ad must be True")
+    if check_batched_grad > check_backward_ad or check_batched_forward_grad > check_forward_ad:
+        raise AssertionError("gradcheck: a batched check needs the check of its mode to be True")
     arguments = _as_tuple(inputs)
     tracked = {i: a for i, a in enumerate(arguments) if isinstance(a, Tensor) and a.requires_grad}
     if not tracked:
@@ -186,9 +221,19 @@ def gradcheck(
     random = np.random.default_rng(0) if fast_mode else None
     check = _Check(func, arguments, eps, atol, rtol, nondet_tol, random)
     try:
-        check.compare(tracked)
-        if check_undefined_grad:
-            check.check_missing_gradients(list(tracked.values()))
+        tensors = list(tracked.values())
+        if check_backward_ad:
+            check.compare(tracked)
+        if check_backward_ad and check_undefined_grad:
+            check.check_missing_gradients(tensors)
+        if check_forward_ad:
+            check.compare_forward(tracked)
+        for output in check.outputs() if check_batched_grad else ():
+            if output.requires_grad:
+                pull = partial(grad, output, tensors, retain_graph=True, materialize_grads=True)
+                check.compare_batched(pull, output)
+        for position, tensor in tracked.items() if check_batched_forward_grad else ():
+            check.compare_batched(partial(check.pushed, position), tensor)
     except GradcheckError:
         if raise_exception:
             raise
@@ -221,9 +266,8 @@ def gradgradcheck(
     >>> gradgradcheck(tcore.tanh, x)
     True
     """
-    _refuse("gradgradcheck", check_fwd_over_rev=check_fwd_over_rev or not check_rev_over_rev)
     arguments = _as_tuple(inputs)
-    tracked = [a for a in arguments if isinstance(a, Tensor) and a.requires_grad]
+    tracked = [i for i, a in enumerate(arguments) if isinstance(a, Tensor) and a.requires_grad]
     random = np.random.default_rng(0)
 
     def outputs(*given: Any) -> list[Tensor]:
@@ -237,7 +281,8 @@ def gradgradcheck(
 
     def gradients(*given: Any) -> tuple[Any, ...]:
         roots, seeds = outputs(*given[: len(arguments)]), given[len(arguments) :]
-        return grad(roots, tracked, seeds, create_graph=True, materialize_grads=True)
+        inputs = [given[i] for i in tracked]
+        return grad(roots, inputs, seeds, create_graph=True, materialize_grads=True)
 
     seeds = map(seed_for, outputs(*arguments)) if grad_outputs is None else _as_tuple(grad_outputs)
     return gradcheck(
@@ -251,6 +296,8 @@ def gradgradcheck(
         check_undefined_grad=check_undefined_grad,
         check_grad_dtypes=check_grad_dtypes,
         check_batched_grad=check_batched_grad,
+        check_forward_ad=check_fwd_over_rev,
+        check_backward_ad=check_rev_over_rev,
         fast_mode=fast_mode,
         masked=masked,
     )

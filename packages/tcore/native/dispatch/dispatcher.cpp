@@ -69,26 +69,16 @@ void execute_plain(const Op& op, const TcValue* arguments, TcValue* results) {
   execute(op, arguments, results, flags_of(op, arguments));
 }
 
-void run_composite(const Op& op, const TcValue* arguments, TcValue* results) {
-  if (op.variant != Variant::Plain) {
-    compute_and_copy(op, arguments, dispatch);
-    return_written(op, arguments, results);
-  } else if (op.compose) {
-    op.compose({op, arguments, results, Device()});
-  } else {
-    layers.run_body(op, arguments, results);
-  }
-}
-
 void run_below_autograd(const Op& op, const TcValue* arguments, TcValue* results, uint32_t flags,
                         const ThreadState& thread) {
-  if ((flags & TC_INTERCEPTED) | thread.dispatch_modes) [[unlikely]] {
-    layers.intercept(op, arguments, results);
+  if ((flags & TC_INTERCEPTED) | thread.dispatch_modes | bool(thread.stand_in)) [[unlikely]] {
+    (thread.stand_in ? layers.run_stand_in : layers.intercept)(op, arguments, results);
   } else {
     execute(op, arguments, results, flags);
   }
   if (thread.below_autograd) return;  // the call that was intercepted does the rest
   if (op.written) {
+    if (thread.stand_in) return;  // a wrapper shares its count with the tensor that was written
     for_each_tensor(arguments, op.written, [](const Tensor& tensor) { ++tensor->version(); });
   } else if (op.has(Op::kView)) {
     for_each_tensor(results[0], [&](const Tensor& v) { mark_view(v, as_tensor(arguments[0])); });
@@ -113,20 +103,47 @@ bool needs_recording(const Op& op, const TcValue* arguments) {
   throw error;
 }
 
-}  // namespace
-
-void dispatch(const Op& op, const TcValue* arguments, TcValue* results) try {
-  const ThreadState& thread = thread_state;
-  const uint32_t flags = flags_of(op, arguments);
+[[gnu::always_inline]] inline void run_below_transforms(const Op& op, const TcValue* arguments,
+                                                        TcValue* results, uint32_t flags,
+                                                        const ThreadState& thread) {
   if (flags & TC_REQUIRES_GRAD && thread.grad_enabled && !thread.below_autograd &&
       needs_recording(op, arguments)) {
-    const bool decomposes = op.compose || (op.body && op.run != run::in_python);
-    if (decomposes) return run_composite(op, arguments, results);
+    if (decomposes(op)) return run_composite(op, arguments, results);
     if (!layers.record) layers.load_autograd();
     return layers.record(op, arguments, results);
   }
   if (!op.run) return run_composite(op, arguments, results);
   run_below_autograd(op, arguments, results, flags, thread);
+}
+
+}  // namespace
+
+bool decomposes(const Op& op) { return op.compose || (op.body && op.run != run::in_python); }
+
+void run_composite(const Op& op, const TcValue* arguments, TcValue* results) {
+  if (op.variant != Variant::Plain) {
+    compute_and_copy(op, arguments, dispatch);
+    return_written(op, arguments, results);
+  } else if (op.compose) {
+    op.compose({op, arguments, results, Device()});
+  } else {
+    layers.run_body(op, arguments, results);
+  }
+}
+
+void dispatch(const Op& op, const TcValue* arguments, TcValue* results) try {
+  const ThreadState& thread = thread_state;
+  const uint32_t flags = flags_of(op, arguments);
+  if ((flags & kTransformed) | thread.transforming) [[unlikely]] {
+    return layers.transform(op, arguments, results);
+  }
+  run_below_transforms(op, arguments, results, flags, thread);
+} catch (...) {
+  rethrow_naming(op);
+}
+
+void dispatch_below_transforms(const Op& op, const TcValue* arguments, TcValue* results) try {
+  run_below_transforms(op, arguments, results, flags_of(op, arguments), thread_state);
 } catch (...) {
   rethrow_naming(op);
 }
@@ -143,7 +160,8 @@ void dispatch_below_autograd(const Op& op, const TcValue* arguments, TcValue* re
 
 bool is_unobserved(const Tensor& source) {
   const ThreadState& thread = thread_state;
-  return !thread.dispatch_modes && !thread.below_autograd && !source.has(TC_INTERCEPTED) &&
+  return !thread.dispatch_modes && !thread.below_autograd && !thread.transforming &&
+         !source.has(TC_INTERCEPTED | kTransformed) &&
          !(thread.grad_enabled && source.requires_grad());
 }
 

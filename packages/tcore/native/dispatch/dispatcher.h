@@ -1,4 +1,4 @@
-// The path of one call: composites, autograd, dispatch modes, then the shape rule and kernel.
+// The path of one call: transforms, composites, autograd, dispatch modes, shape rule and kernel.
 #pragma once
 
 #include <type_traits>
@@ -7,12 +7,18 @@
 
 namespace tc {
 
+// A tensor flag beyond those of TcTensorFlag: its calls go to the handler of function transforms.
+constexpr uint32_t kTransformed = 1u << 31;
+
 struct ThreadState {
   bool grad_enabled = true;
   bool inference = false;
   bool below_autograd = false;  // inside __torch_dispatch__
   bool subclasses_off = false;  // __torch_function__ of subclasses
   bool functions_off = false;   // and of modes too
+  bool transforming = false;    // every call goes to the handler of function transforms
+  bool watching_twins = false;  // and it hears of every alias that autograd saves
+  void* stand_in = nullptr;     // a Python callable that a transform runs in place of the kernel
   int32_t function_modes = 0;
   int32_t dispatch_modes = 0;
 };
@@ -24,6 +30,8 @@ struct Layers {
   void (*record)(const Op& op, const TcValue* arguments, TcValue* results);
   void (*intercept)(const Op& op, const TcValue* arguments, TcValue* results);
   void (*run_body)(const Op& op, const TcValue* arguments, TcValue* results);
+  void (*transform)(const Op& op, const TcValue* arguments, TcValue* results);
+  void (*run_stand_in)(const Op& op, const TcValue* arguments, TcValue* results);
 };
 inline Layers layers;
 
@@ -32,7 +40,12 @@ Span<const Op*> overloads_of(const char* name);
 
 // The caller owns the results. When these throw, none is set.
 void dispatch(const Op& op, const TcValue* arguments, TcValue* results);
+void dispatch_below_transforms(const Op& op, const TcValue* arguments, TcValue* results);
 void dispatch_below_autograd(const Op& op, const TcValue* arguments, TcValue* results);
+
+// Whether the op can be run as calls to other ops, which `run_composite` does.
+bool decomposes(const Op& op);
+void run_composite(const Op& op, const TcValue* arguments, TcValue* results);
 
 // Whether a view of `source` can skip the dispatcher, because no layer would see the call.
 bool is_unobserved(const Tensor& source);

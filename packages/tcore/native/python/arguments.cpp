@@ -1,6 +1,7 @@
 #include "python/arguments.h"
 
 #include "python/generators.h"
+#include "python/transforms.h"
 
 namespace tc::python {
 namespace {
@@ -82,6 +83,17 @@ const Op& Arguments::match(Span<const Op*> overloads, const Given& given, bool i
       if (try_overload(*op, given, is_method)) return *op;
     }
     if (lenient_) fail(overloads, given, is_method);
+  }
+}
+
+void Arguments::take_all(const Op& op, const Given& given) {
+  TC_CHECK_AS(TYPE, given.positional == op.argument_count, op.name, ": it takes ",
+              op.argument_count, " arguments, not ", given.positional);
+  lenient_ = true;
+  for (uint32_t i = 0; i < op.argument_count; ++i) {
+    const Argument& argument = op.arguments[i];
+    TC_CHECK_AS(TYPE, convert(argument, given.items[i], values_[i]), op.name, ": ", argument.name,
+                " must be ", describe(argument.type), ", not ", describe(given.items[i]));
   }
 }
 
@@ -284,7 +296,8 @@ std::optional<Scalar> Arguments::number(PyObject* object) const {
   if (!is_tensor(object)) return number_from(object);
   const Tensor& tensor = unwrap(object);
   const bool loses_gradient = tensor.requires_grad() && thread_state.grad_enabled;
-  if (!lenient_ || tensor.rank() != 0 || loses_gradient) return std::nullopt;
+  if (!lenient_ || tensor.rank() != 0 || loses_gradient || is_differentiated(tensor))
+    return std::nullopt;
   return item_of(tensor, "reading a number");
 }
 

@@ -27,6 +27,8 @@ class Arguments {
   // Returns the first overload that fits, or raises TypeError. The first item given to a method
   // fills the argument called `input`.
   const Op& match(Span<const Op*> overloads, const Given& given, bool is_method);
+  // For a call that gives every argument by position, even those that are keywords to users.
+  void take_all(const Op& op, const Given& given);
 
   const TcValue* values() const { return values_; }
   bool requires_grad() const { return requires_grad_; }

@@ -1,6 +1,7 @@
 // The properties of a tensor, and its conversions to Python's numbers.
 #include "python/calls.h"
 #include "python/tensor_type.h"
+#include "python/transforms.h"
 #include "tensor/rebinding.h"
 
 namespace tc::python {
@@ -29,7 +30,7 @@ PyObject* grad(const Tensor& t) { return wrap(t->grad); }
 // Writes through it do not count as versions of the tensor.
 PyObject* data(const Tensor& tensor) {
   static NamedOp detach("detach");
-  if (tensor.has(TC_INTERCEPTED)) return wrap(detach({tensor}));
+  if (tensor.has(TC_INTERCEPTED | kTransformed)) return wrap(detach({tensor}));
   Tensor alias = tensor.alias();
   alias->counter = Storage::allocate(0);
   return wrap(std::move(alias));
@@ -64,6 +65,8 @@ void write_data(const Tensor& tensor, PyObject* value) {
            "data: a tensor that requires a gradient cannot hold ", given.dtype());
   TC_CHECK(!tensor.has(TC_WRAPPER) && !given.has(TC_WRAPPER),
            "data: a wrapper subclass has no data to exchange");
+  TC_CHECK(!tensor.has(kTransformed) && !is_batched(given),
+           "data: it cannot be assigned for a tensor that a function transform follows; use copy_");
   rebind(tensor, given);
 }
 

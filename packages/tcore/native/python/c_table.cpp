@@ -5,6 +5,7 @@
 
 #include "dispatch/dispatcher.h"
 #include "python/objects.h"
+#include "python/transforms.h"
 #include "tensor/exception.h"
 
 namespace tc::python {
@@ -72,6 +73,8 @@ TcStatus alias(TcTensor* tensor, TcTensor** result) {
     Tensor twin = as_tensor(tensor_value(tensor)).alias();
     twin->counter = impl(tensor)->counter;
     twin->flags |= tensor->flags & TC_INFERENCE;
+    if (tensor->flags & kTransformed || thread_state.watching_twins)
+      announce_twin(Tensor(tensor), twin);
     *result = twin.leak();
   });
 }
@@ -86,7 +89,7 @@ bool has_one_owner(const TensorImpl* tensor) {
 int is_exclusive(TcTensor* head) {
   const TensorImpl* tensor = impl(head);
   const TensorImpl* base = tensor->base.get();
-  if (tensor->flags & (TC_INTERCEPTED | TC_WRAPPER | TC_INFERENCE)) return false;
+  if (tensor->flags & (TC_INTERCEPTED | TC_WRAPPER | TC_INFERENCE | kTransformed)) return false;
   if (base && (base->payload != tensor->payload || !has_one_owner(base))) return false;
   const Storage* storage = tensor->storage();
   return has_one_owner(tensor) && storage->references() == (base ? 2 : 1) && !storage->borrowed();
@@ -108,6 +111,7 @@ constinit TcApi table = {
             const Tensor tensor(head);
             TC_CHECK(!tensor.device().is_meta() && !tensor.has(TC_WRAPPER),
                      "a meta tensor or a wrapper subclass has no data");
+            require_one_sample(tensor, "reading data");
             *address = tensor.bytes();
           });
         },

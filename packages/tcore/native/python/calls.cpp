@@ -66,20 +66,6 @@ TcValue unbox_result(const Op& op, Type type, PyObject* object) {
   return owned_value(std::move(tensors));
 }
 
-void unbox_results(const Op& op, PyObject* object, TcValue* results) {
-  const bool several = op.result_count > 1;
-  TC_CHECK_AS(
-      TYPE,
-      !several || (is_list_or_tuple(object) && PySequence_Fast_GET_SIZE(object) == op.result_count),
-      op.result_count, " results were to be returned");
-  const Object items(several ? PySequence_Tuple(object) : PyTuple_Pack(1, object));
-  Results unboxed(op);
-  for (uint32_t i = 0; i < op.result_count; ++i) {
-    unboxed.data()[i] = unbox_result(op, op.results[i].type, PyTuple_GET_ITEM(items.get(), i));
-  }
-  for (uint32_t i = 0; i < op.result_count; ++i) results[i] = unboxed.take(i);
-}
-
 void run_body(const Op& op, const TcValue* arguments, TcValue* results) {
   unbox_results(op, call_body(op, arguments).get(), results);
 }
@@ -135,13 +121,32 @@ void load_autograd() {
 
 }  // namespace
 
+void unbox_results(const Op& op, PyObject* object, TcValue* results) {
+  const bool several = op.result_count > 1;
+  TC_CHECK_AS(
+      TYPE,
+      !several || (is_list_or_tuple(object) && PySequence_Fast_GET_SIZE(object) == op.result_count),
+      op.result_count, " results were to be returned");
+  const Object items(several ? PySequence_Tuple(object) : PyTuple_Pack(1, object));
+  Results unboxed(op);
+  for (uint32_t i = 0; i < op.result_count; ++i) {
+    unboxed.data()[i] = unbox_result(op, op.results[i].type, PyTuple_GET_ITEM(items.get(), i));
+  }
+  for (uint32_t i = 0; i < op.result_count; ++i) results[i] = unboxed.take(i);
+}
+
 PyObject* invoke(const Op& op, const TcValue* arguments) {
-  if (op.result_count == 1 && op.body && !op.run && op.variant == Variant::Plain) {
+  if (op.result_count == 1 && op.body && !op.run && op.variant == Variant::Plain &&
+      !thread_state.transforming) {
     Object result = call_body(op, arguments);
     return PyList_Check(result.get()) ? PyList_AsTuple(result.get()) : result.leak();
   }
+  return invoke_by(dispatch, op, arguments);
+}
+
+PyObject* invoke_by(Route route, const Op& op, const TcValue* arguments) {
   Results results(op);
-  dispatch(op, arguments, results.data());
+  route(op, arguments, results.data());
   if (op.result_count == 0) Py_RETURN_NONE;
   const auto take = [&](uint32_t i) {
     if (results.data()[i].tag == TC_TENSOR) return wrap(results.take_tensor(i));

@@ -1,12 +1,17 @@
 // Running ops for Python, and running Python for the dispatcher.
 #pragma once
 
+#include "dispatch/variants.h"
 #include "python/objects.h"
 
 namespace tc::python {
 
 // Dispatches, and returns the results as one object.
 PyObject* invoke(const Op& op, const TcValue* arguments);
+PyObject* invoke_by(Route route, const Op& op, const TcValue* arguments);
+
+// Converts what Python code returned for the op. If it raises, no result is set.
+void unbox_results(const Op& op, PyObject* object, TcValue* results);
 
 // Fills in the dispatcher's `layers`.
 void install_layers();

@@ -51,5 +51,6 @@ void bind_generator(nb::module_& module);
 void bind_settings(nb::module_& module);
 void bind_storage(nb::module_& module);
 void bind_tensor_methods(nb::module_& module);
+void bind_transforms(nb::module_& module);
 
 }  // namespace tc::python

@@ -2,6 +2,7 @@
 // index that view through the ops `index` and `index_put_`.
 #include "python/overrides.h"
 #include "python/tensor_type.h"
+#include "python/transforms.h"
 #include "shapes/slicing.h"
 
 namespace tc::python {
@@ -172,7 +173,7 @@ class Index {
   void read(const Tensor& tensor) {
     TC_CHECK_AS(INDEX, !is_inexact(tensor.dtype()),
                 "a tensor used as an index must hold integers or bools, not ", tensor.dtype());
-    if (tensor.rank() == 0 && !tensor.has(TC_OFF_CPU)) {
+    if (tensor.rank() == 0 && !tensor.has(TC_OFF_CPU) && !is_batched(tensor)) {
       const int64_t value = item_of(tensor, "index").to<int64_t>();
       return is_mask(tensor) ? push({Item::kFlag, value != 0}, 0) : push({Item::kSelect, value}, 1);
     }

@@ -93,4 +93,5 @@ NB_MODULE(_C, module) {
   bind_settings(module);
   bind_storage(module);
   bind_tensor_methods(module);
+  bind_transforms(module);
 }

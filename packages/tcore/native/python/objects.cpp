@@ -1,6 +1,7 @@
 #include "python/objects.h"
 
 #include "python/generators.h"
+#include "python/transforms.h"
 
 namespace tc::python {
 namespace {
@@ -151,6 +152,7 @@ std::optional<Device> device_from(PyObject* object) {
 }
 
 void require_data(const Tensor& tensor, const char* action) {
+  require_one_sample(tensor, action);
   TC_CHECK(!tensor.has(TC_WRAPPER), action, ": a wrapper subclass has no data of its own");
   TC_CHECK_AS(NOT_IMPLEMENTED, tensor.device().is_cpu(), action, ": a meta tensor has no data");
 }

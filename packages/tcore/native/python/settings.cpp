@@ -23,6 +23,8 @@ void bind_settings(nb::module_& module) {
   bind_field<&ThreadState::inference>(module, "is_inference_mode_enabled", "exchange_inference");
   bind_field<&ThreadState::subclasses_off>(module, "subclasses_off", "exchange_subclasses_off");
   bind_field<&ThreadState::functions_off>(module, "functions_off", "exchange_functions_off");
+  bind_field<&ThreadState::transforming>(module, "is_transforming", "exchange_transforming");
+  bind_field<&ThreadState::watching_twins>(module, "watching_twins", "exchange_watching_twins");
   module.def("count_function_modes", [](int32_t count) { thread_state.function_modes = count; });
   module.def("count_dispatch_modes", [](int32_t count) { thread_state.dispatch_modes = count; });
 

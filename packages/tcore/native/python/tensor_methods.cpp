@@ -5,6 +5,7 @@
 #include "python/casters.h"
 #include "python/overrides.h"
 #include "python/tensor_type.h"
+#include "python/transforms.h"
 #include "tensor/geometry.h"
 
 namespace tc::python {
@@ -42,6 +43,7 @@ nb::object adopt(nb::handle cls, Tensor tensor) {
 nb::object make_subclass(nb::handle cls, const Tensor& tensor, bool keep_history) {
   static NamedOp alias("alias"), detach("detach");
   const Scoped unseen(thread_state.dispatch_modes, 0);
+  if (!keep_history) require_one_sample(tensor, "making a subclass");
   if (!keep_history && !tensor.has(TC_WRAPPER)) return adopt(cls, tensor.alias());
   return adopt(cls, (keep_history ? alias : detach)({tensor}));
 }
@@ -71,6 +73,8 @@ void swap_contents(nb::handle a, nb::handle b) {
 
 void drop_history(const Tensor& tensor) {
   TC_CHECK(!tensor->base, "detach_: a view cannot be detached in place; use detach()");
+  TC_CHECK(!is_differentiated(tensor),
+           "detach_: a function transform follows the tensor; use detach()");
   tensor->flags &= ~(TC_REQUIRES_GRAD | TC_HAS_HISTORY);
   if (void* const state = std::exchange(tensor->autograd, nullptr)) host.destroy_autograd(state);
 }
@@ -109,6 +113,7 @@ void bind_tensor_methods(nb::module_& module) {
   method(
       "data_ptr",
       [](const Tensor& t) {
+        require_one_sample(t, "data_ptr");
         return t.has(TC_OFF_CPU) || !t.numel() ? 0 : reinterpret_cast<uintptr_t>(t.bytes());
       },
       "The address of its first element, or 0 if it has none.");

@@ -16,6 +16,7 @@ ALIASES = {
     "torch.version.__version__": "tcore.compat.release:VERSION",
     # An installed package brings its own table. These let the error name one that is missing.
     "torch.autograd": "tautograd",
+    "torch.func": "tautograd.func",
     "torch.nn": "tnn",
     "torch.optim": "tnn.optim",
 }

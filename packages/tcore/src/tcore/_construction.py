@@ -47,6 +47,8 @@ def tensor(
     if not is_new or device is not None:
         with tcore.overrides.DisableTorchFunction():
             result = result.detach().to(device, dtype, copy=not is_new)
+    elif _C.is_transforming():  # a transform lets only the results of its ops be written
+        result = result.clone()
     return result.requires_grad_() if requires_grad else result
 
 

@@ -182,6 +182,8 @@ def format_tensor(tensor: tcore.Tensor, contents: str | None = None) -> str:
     is_plain = kind is tcore.Tensor or kind is tcore.Parameter
     text = "tensor(" if is_plain else f"{kind.__name__}("
     indent = len(text)
+    if contents is None and _C.is_batched(tensor):
+        contents = f"<batched>, size={tuple(tensor.shape)}"
     with DisableTorchFunction():  # a mode or a subclass that logs calls may be printing this
         text += (
             _contents(_C.make_subclass(tcore.Tensor, tensor, False), indent)

@@ -158,6 +158,8 @@ class Tensor(StorageMethods, metaclass=TensorMeta):
         """An array on the same memory. `force` detaches the tensor first."""
         if self.requires_grad and not force and _C.is_grad_enabled():
             raise RuntimeError("numpy: the tensor requires grad; use tensor.detach().numpy()")
+        if not force and _C.is_differentiated(self):
+            raise RuntimeError("numpy: the tensor is being differentiated; use detach().numpy()")
         return tcore._numpy_exchange.share_tensor(self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 import tcore
-from tcore import Tensor, ops
+from tcore import _C, Tensor, ops
 from tcore._widening import wide
 
 
@@ -97,7 +97,9 @@ def scaled_dot_product_attention(
     q, k, v = query.shape, key.shape, value.shape
     if scale is None:
         scale = 1 / math.sqrt(q[-1] or 1)
-    learns_mask = attn_mask is not None and attn_mask.requires_grad and tcore.is_grad_enabled()
+    learns_mask = attn_mask is not None and (
+        (attn_mask.requires_grad and tcore.is_grad_enabled()) or _C.is_differentiated(attn_mask)
+    )
     tiles = not dropout_p and not learns_mask
 
     batched = len(q) == len(k) == len(v) == 4 and q[0] == k[0] == v[0]
