@@ -2,6 +2,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "python/casters.h"
+#include "python/transforms.h"
 
 namespace tc::python {
 namespace {
@@ -28,6 +29,7 @@ void bind_storage(nb::module_& module) {
   nb::class_<StorageObject>(module, "StorageBase", nb::type_slots(slots))
       .def("__init__",
            [](StorageObject* self, const Tensor& tensor) {
+             require_one_sample(tensor, "reading its memory");
              new (self) StorageObject{Ref<Storage>(tensor.storage())};
            })
       .def("nbytes", [](const StorageObject& self) { return self.storage->bytes(); })

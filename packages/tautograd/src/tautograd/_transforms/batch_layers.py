@@ -122,6 +122,16 @@ def _pooling(call: Call) -> Any:
     return _folded(call) if call.size and call.rank(call.first) >= 3 else NotImplemented
 
 
+@rule("border_pad border_pad_backward")
+def _border_pad(call: Call) -> Any:
+    if not call.size or call.rank("input") - len(call["pad"]) // 2 not in (1, 2):
+        return NotImplemented
+    if "input_sizes" not in call.names:
+        return _folded(call)
+    first, *rest = call["input_sizes"]
+    return _folded(call, input_sizes=(call.size * first, *rest))
+
+
 @rule("_tiled_attention _tiled_attention_backward")
 def _attention(call: Call) -> Any:
     if not call.size or any(call.rank(name) != 4 for name in ("query", "key", "value")):

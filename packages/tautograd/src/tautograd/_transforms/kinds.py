@@ -50,7 +50,9 @@ def reshapes_in_place(op: Op) -> bool:
 def returns_alias(op: Op) -> bool:
     """Whether its results show the memory of its first argument, as a view or otherwise."""
     family = kind_of(op).family
-    return family == "view" or (family == "shape" and bool(op.tensors) and op.name != "empty_like")
+    if family != "shape":
+        return family == "view"
+    return bool(op.tensors) and op.name != "empty_like" and "-> Tensor" in op.signature
 
 
 def updated_statistics(op: Op, arguments: Sequence[Any]) -> tuple[int, ...]:
