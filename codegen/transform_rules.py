@@ -52,7 +52,7 @@ def _python(step: Step) -> str:
         case "Conjugate", _:
             return f"conjugate({parts[0]})"
         case "Zeros", _:
-            return f"ops.zeros({parts[0]}, dtype={parts[1]}, device={parts[2]})"
+            return f"tcore.zeros({parts[0]}, dtype={parts[1]}, device={parts[2]})"
     raise _UnprintableError
 
 
@@ -65,8 +65,8 @@ def _call(op: Op, children: Sequence[Step]) -> str:
         is_operand = slot.type.base == "Tensor" and not slot.type.is_list
         if is_operand and child.type.base != "Tensor" and not (has_tensor and i in allowed):
             text = f"as_tensor({text})"
-        parts.append(f"{slot.name}={text}" if slot.keyword_only else text)
-    return f"ops.{signature.name}.{signature.overload}({', '.join(parts)})"
+        parts.append(text)
+    return f"op({signature.name!r}, {signature.overload!r})(({', '.join(parts)},))"
 
 
 def _function(compiler: Compiler, expression: ast.expr) -> str | None:

@@ -91,7 +91,11 @@ void Arguments::take_all(const Op& op, const Given& given) {
               op.argument_count, " arguments, not ", given.positional);
   lenient_ = true;
   for (uint32_t i = 0; i < op.argument_count; ++i) {
-    const Argument& argument = op.arguments[i];
+    Argument argument = op.arguments[i];
+    // Operators and derivatives give numbers to more pointwise ops than users may.
+    if (op.has(Op::kWritesInto) && __builtin_popcount(op.plain->tensor_arguments) > 1) {
+      argument.flags |= Argument::kTakesNumber;
+    }
     TC_CHECK_AS(TYPE, convert(argument, given.items[i], values_[i]), op.name, ": ", argument.name,
                 " must be ", describe(argument.type), ", not ", describe(given.items[i]));
   }

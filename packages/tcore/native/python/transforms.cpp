@@ -102,6 +102,11 @@ void bind_transforms(nb::module_& module) {
   layers.transform = transform;
   layers.run_stand_in = run_stand_in;
   module.def("set_transform_handler", [](nb::object given) { handler = given.release().ptr(); });
+  module.def("op_index", [](const char* name, const char* overload) {
+    const Op* const op = find_op(name, overload);
+    TC_CHECK_AS(NOT_IMPLEMENTED, op, "there is no op ", name, ".", overload);
+    return op->index;
+  });
   module.def("describe_op", describe_op);
   module.def("call_op", [](int64_t op, nb::tuple given) { return run(dispatch, op, given); });
   module.def("decompose_op", [](int64_t op, nb::tuple given) {

@@ -87,6 +87,16 @@ def _offer(index: int, arguments: Arguments) -> Any:
     return _handler.call(_op_at(index), arguments)
 
 
+@functools.cache
+def find_op(name: str, overload: str) -> Op:
+    """The overload that is `tcore.ops.<name>.<overload>`.
+
+    >>> find_op("add", "Tensor")((tcore.ones(1), 2, 3))
+    tensor([7.])
+    """
+    return _op_at(_C.op_index(name, overload))
+
+
 def register(handler: Handler) -> None:
     """Give the layer its handler, for all threads."""
     global _handler

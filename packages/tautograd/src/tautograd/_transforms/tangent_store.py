@@ -59,7 +59,7 @@ def _real_parts(tensor: Tensor) -> Tensor:
 
 
 def _from_parts(parts: Tensor, window: Window) -> Tensor:
-    return ops.view_as_complex(parts.contiguous()) if window.is_complex else parts
+    return ops.complex(parts[..., 0], parts[..., 1]) if window.is_complex else parts
 
 
 class Slot:
