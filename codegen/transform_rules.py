@@ -108,10 +108,11 @@ def _fields(op: Op, overloads: dict[str, list[Op]]) -> Iterator[str]:
         yield f"ignored={sorted(derivative.ignored)}"
         return
     arguments = op.signature.arguments
-    steps = [step for formula in derivative.real for step in formula.program.walk()]
+    formulas = derivative.real + derivative.complex
+    steps = [step for formula in formulas for step in formula.program.walk()]
     read = {s.operand for s in steps if isinstance(s.operand, Capture)}
     read = {capture for capture in read if capture.fact == "Value"}
-    live = [formula for formula in derivative.real if formula.program.kind != "Zeros"]
+    live = [formula for formula in formulas if formula.program.kind != "Zeros"]
     targets = {i for f in derivative.real for i in f.targets if arguments[i].type.base == "Tensor"}
     linear = _is_linear(derivative, targets, read) and _kind(entry) != "random"
     moving = targets if linear else targets & {i for formula in live for i in formula.targets}

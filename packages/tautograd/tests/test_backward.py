@@ -144,7 +144,7 @@ def test_leaf_can_change_shape_and_dtype_while_an_old_graph_lives():
         (lambda x: x.sum().backward(inputs=[]), RuntimeError, "empty"),
         (lambda x: tautograd.grad(x.sum(), x.detach()), RuntimeError, "input 0"),
         (lambda x: tautograd.backward([x, x], [x]), RuntimeError, "2 outputs and 1"),
-        (lambda x: tautograd.grad(x, x, x, is_grads_batched=True), NotImplementedError, "batched"),
+        (lambda x: tautograd.grad(x, x, x, is_grads_batched=True), RuntimeError, "has shape"),
         (lambda x: tautograd.queue_callback(print), RuntimeError, "no backward pass"),
         (lambda x: x.detach().register_hook(print), RuntimeError, "does not require grad"),
         (lambda x: tautograd.graph.Node().next_functions, TypeError, "node"),

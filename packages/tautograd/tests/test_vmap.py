@@ -110,7 +110,7 @@ CASES = {
         tcore.tensor([[0, 1], [3, 1], [2, 0]]),
         (2, 1),
     ),
-    "mask_put": (lambda x, y, v: assigned(x, y > 0, v), (4, 2), (4,), ()),
+    "mask_put": (lambda x, y, v: assigned(x, y > 0, v.detach()), (4, 2), (4,), ()),
     "index_select": (lambda x, i: x.index_select(1, i), (2, 4), indices(4, B, 3)),
     "index_add": (lambda x, i, v: x.index_add(1, i, v), (2, 4), indices(4, B, 3), (2, 3)),
     "scatter": (lambda x, i: x.scatter_add(1, i, x.gather(1, i)), (2, 4), indices(4, B, 2, 3)),
