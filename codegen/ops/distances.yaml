@@ -22,12 +22,13 @@
   composite: distances.by_product_backward
 
 - op: _cdist_forward(Tensor x1, Tensor x2, float p) -> Tensor
-  composite: distances.by_differences
+  kernel: distances
   vjp:
     x1: _cdist_backward(grad, x1, x2, p, result)
     x2: _cdist_backward(mT(grad), x2, x1, p, mT(result))
 
 - op: _cdist_backward(Tensor grad, Tensor x1, Tensor x2, float p, Tensor cdist) -> Tensor
+  kernel: distances_backward
   composite: distances.by_differences_backward
 
 - op: pdist(Tensor input, float p=2.0) -> Tensor

@@ -109,7 +109,12 @@ def _areas(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
 def trapezoid(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
     if y.size(dim) == 0:
         return y.sum(dim, dtype=y.dtype)
-    return _areas(y, x, dim).sum(wrap_dim(dim, y.ndim)) / 2
+    dim = wrap_dim(dim, y.ndim)
+    if isinstance(x, Tensor) or y.shape[dim] < 3:
+        return _areas(y, x, dim).sum(dim) / 2
+    # Evenly spaced, each inner sample counts once and each end by half.
+    ends = _areas(ops.slice(y, dim, step=y.shape[dim] - 1), x, dim).squeeze(dim)
+    return ops.slice(y, dim, 1, -1).sum(dim) * x + ends / 2
 
 
 def cumulative_trapezoid(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:

@@ -15,8 +15,6 @@ _MOST_ROWS_WITHOUT_PRODUCT = {
     "use_mm_for_euclid_dist": -1,
     "donot_use_mm_for_euclid_dist": math.inf,
 }
-# Differences are taken about this many at a time, so that they stay in the cache.
-_BLOCK = 1 << 18
 
 
 def _check_points(points: Tensor, p: float) -> None:
@@ -38,7 +36,9 @@ def cdist(x1: Tensor, x2: Tensor, p: float, compute_mode: str) -> Tensor:
         )
     if p == 2 and max(x1.shape[-2], x2.shape[-2]) > _MOST_ROWS_WITHOUT_PRODUCT[compute_mode]:
         return ops._euclidean_dist(wide(x1), wide(x2)).to(x1.dtype)
-    return ops._cdist_forward(wide(x1), wide(x2), p).to(x1.dtype)
+    batch = tcore.broadcast_shapes(x1.shape[:-2], x2.shape[:-2])
+    left, right = (wide(x).expand(*batch, -1, -1) for x in (x1, x2))
+    return ops._cdist_forward(left, right, p).to(x1.dtype)
 
 
 def by_product(x1: Tensor, x2: Tensor) -> Tensor:
@@ -52,33 +52,6 @@ def by_product(x1: Tensor, x2: Tensor) -> Tensor:
 def by_product_backward(grad: Tensor, x1: Tensor, x2: Tensor, distances: Tensor) -> Tensor:
     weights = ops._root_backward(grad, distances)
     return x1 * weights.sum(-1, keepdim=True) - weights @ x2
-
-
-def _rows_at_once(distances: Tensor, x2: Tensor) -> int:
-    rows = max(distances.size(-2), 1)
-    per_row = distances.numel() // rows * x2.size(-1)
-    return rows if distances.is_meta or not per_row else max(_BLOCK // per_row, 1)
-
-
-def _norms(differences: Tensor, p: float) -> Tensor:
-    if p == 2:
-        return ops._euclidean_norm(differences, [-1], False)
-    sizes = differences.abs_()
-    if p == math.inf:
-        return sizes.amax(-1)
-    if p == 0:
-        return sizes.ceil_().clamp_max_(1).sum(-1)
-    return sizes.sum(-1) if p == 1 else sizes.pow_(p).sum(-1).pow_(1 / p)
-
-
-def by_differences(x1: Tensor, x2: Tensor, p: float) -> Tensor:
-    batch = tcore.broadcast_shapes(x1.shape[:-2], x2.shape[:-2])
-    distances = x1.new_zeros((*batch, x1.size(-2), x2.size(-2)))
-    if x1.size(-1):
-        step = _rows_at_once(distances, x2)
-        for rows, target in zip(x1.split(step, -2), distances.split(step, -2), strict=True):
-            target.copy_(_norms(rows.unsqueeze(-2) - x2.unsqueeze(-3), p))
-    return distances
 
 
 def _slopes(differences: Tensor, distances: Tensor, p: float) -> Tensor:
@@ -98,13 +71,9 @@ def _slopes(differences: Tensor, distances: Tensor, p: float) -> Tensor:
 def by_differences_backward(
     grad: Tensor, x1: Tensor, x2: Tensor, p: float, distances: Tensor
 ) -> Tensor:
-    step = _rows_at_once(distances, x2)
-    parts = []
-    blocks = (tensor.split(step, -2) for tensor in (grad, x1, distances))
-    for weights, rows, lengths in zip(*blocks, strict=True):
-        slopes = _slopes(rows.unsqueeze(-2) - x2.unsqueeze(-3), lengths.unsqueeze(-1), p)
-        parts.append((weights.unsqueeze(-2) @ slopes).squeeze(-2))
-    return tcore.cat(parts, -2)
+    """For second derivatives. Unlike the kernel, it stores every difference."""
+    slopes = _slopes(x1.unsqueeze(-2) - x2.unsqueeze(-3), distances.unsqueeze(-1), p)
+    return (grad.unsqueeze(-2) @ slopes).squeeze(-2)
 
 
 def pdist(input: Tensor, p: float) -> Tensor:

@@ -18,8 +18,8 @@ BLACKMAN = (0.42, 0.5, 0.08)
 
 def cosine_sum(weights: Sequence[float]) -> Profile:
     def profile(x: Tensor) -> Tensor:
-        total = tcore.zeros_like(x)
-        for k, weight in enumerate(weights):
+        total = tcore.full_like(x, weights[0])
+        for k, weight in enumerate(weights[1:], 1):
             total.add_((x * (k * math.pi)).cos_(), alpha=weight)
         return total
 
@@ -40,10 +40,10 @@ def kaiser(beta: float) -> Profile:
     return profile
 
 
-def positions(length: int, periodic: bool, device: Device | str | int) -> Tensor:
-    """From -1 to 1 in float64. A periodic window stops one step short."""
+def positions(length: int, periodic: bool, dtype: Dtype, device: Device | str | int) -> Tensor:
+    """From -1 to 1. A periodic window stops one step short."""
     span = length if periodic and length > 1 else length - 1
-    return (2 * tcore.arange(length, dtype=tcore.float64, device=device) - span) / max(span, 1)
+    return tcore.arange(-span, 2 * length - span, 2, dtype=dtype, device=device).div_(max(span, 1))
 
 
 def _window(profile: Profile, length: int, periodic: bool, dtype: Dtype, device: Device) -> Tensor:
@@ -54,7 +54,8 @@ def _window(profile: Profile, length: int, periodic: bool, dtype: Dtype, device:
         raise RuntimeError(f"dtype must be floating, not {dtype}")
     if length == 1:
         return tcore.ones(1, dtype=dtype, device=device)
-    return profile(positions(length, periodic, device)).to(dtype)
+    wide = tcore.promote_types(dtype, tcore.float32)
+    return profile(positions(length, periodic, wide, device)).to(dtype)
 
 
 def hann_window(length: int, periodic: bool, dtype: Dtype, device: Device) -> Tensor:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,11 @@ import tcore
 from tcore import Tensor, ops
 from tcore._numpy_exchange import share_tensor
 
+Array = NDArray[Any]
+
 _COMPLEX = {tcore.float32: tcore.complex64, tcore.float64: tcore.complex128}
 _REAL = {pair: part for part, pair in _COMPLEX.items()}
-_Norm = Literal["backward", "ortho", "forward"]
-_NORMS: tuple[_Norm, ...] = ("backward", "ortho", "forward")
+_NORMS = ("backward", "ortho", "forward")
 
 
 def _check(
@@ -64,13 +65,24 @@ def c2r_shape(input: Tensor, dim: Sequence[int], normalization: int, size: int) 
     return _allocate(input, dim, _REAL[input.dtype], size)
 
 
+def _run(
+    transform: Callable[..., Any], source: Array, n: int, axis: int, normalization: int, out: Array
+) -> Array:
+    forward = transform in (np.fft.fft, np.fft.rfft)
+    # Asked for no scaling, NumPy converts the whole of a single-precision array to double and takes
+    # twice as long. So let it divide by n, and undo that, unless the transform is short.
+    undone = normalization == 0 and n >= 16 and np.finfo(out.dtype).bits == 32
+    scaling = 2 if undone else normalization
+    transform(source, n, axis, _NORMS[scaling if forward else 2 - scaling], out=out)
+    return np.multiply(out, n, out=out) if undone else out
+
+
 def _along_each(
-    source: NDArray[Any], dim: Sequence[int], normalization: int, forward: bool, out: NDArray[Any]
+    source: Array, dim: Sequence[int], normalization: int, forward: bool, out: Array
 ) -> None:
     transform = np.fft.fft if forward else np.fft.ifft
-    norm = _NORMS[normalization if forward else 2 - normalization]
     for axis in reversed(dim):
-        source = transform(source, axis=axis, norm=norm, out=out)
+        source = _run(transform, source, source.shape[axis], axis, normalization, out)
 
 
 @np.errstate(all="ignore")
@@ -86,7 +98,7 @@ def r2c(
 ) -> None:
     source, out = share_tensor(input), share_tensor(result)
     if onesided:
-        source = np.fft.rfft(source, axis=dim[-1], norm=_NORMS[normalization], out=out)
+        source = _run(np.fft.rfft, source, source.shape[dim[-1]], dim[-1], normalization, out)
     _along_each(source, dim[:-1] if onesided else dim, normalization, True, out)
 
 
@@ -96,4 +108,4 @@ def c2r(input: Tensor, dim: Sequence[int], normalization: int, size: int, result
     if len(dim) > 1:
         spectrum, source = source, np.empty_like(source)
         _along_each(spectrum, dim[:-1], normalization, False, source)
-    np.fft.irfft(source, size, dim[-1], _NORMS[2 - normalization], out=share_tensor(result))
+    _run(np.fft.irfft, source, size, dim[-1], normalization, share_tensor(result))

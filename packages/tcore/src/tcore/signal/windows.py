@@ -15,7 +15,6 @@ from typing import TypedDict, Unpack
 import tcore
 from tcore import Tensor
 from tcore._composites import windows as _profiles
-from tcore.overrides import Wrapped, composite
 
 __all__ = [
     "bartlett",
@@ -39,13 +38,6 @@ class _Options(TypedDict, total=False):
     requires_grad: bool
 
 
-def _factory(function: Wrapped) -> Wrapped:
-    """Let modes see the call, and the default device apply to it."""
-    wrapper = composite(function)
-    vars(wrapper)["is_factory"] = True
-    return wrapper
-
-
 def _sample(
     profile: _profiles.Profile,
     length: int,
@@ -64,7 +56,7 @@ def _sample(
         raise ValueError(f"layout must be strided, not {layout}")
     if dtype not in (tcore.float32, tcore.float64):
         raise ValueError(f"dtype must be float32 or float64, not {dtype}")
-    x = _profiles.positions(length, not sym, device)
+    x = _profiles.positions(length, not sym, tcore.float64, device)
     window = tcore.ones_like(x) if length == 1 and single_is_one else profile(x)
     return window.to(dtype).requires_grad_(requires_grad)
 
@@ -74,7 +66,6 @@ def _half_width(length: int, sym: bool) -> float:
     return (length if not sym and length > 1 else length - 1) / 2
 
 
-@_factory
 def bartlett(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     """A triangle with zeros at its ends.
 
@@ -84,7 +75,6 @@ def bartlett(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor
     return _sample(_profiles.triangle, M, sym, **options)
 
 
-@_factory
 def general_cosine(
     M: int, *, a: Iterable[float], sym: bool = True, **options: Unpack[_Options]
 ) -> Tensor:
@@ -100,7 +90,6 @@ def general_cosine(
     return _sample(_profiles.cosine_sum(weights), M, sym, **options)
 
 
-@_factory
 def general_hamming(
     M: int, *, alpha: float = 0.54, sym: bool = True, **options: Unpack[_Options]
 ) -> Tensor:
@@ -112,7 +101,6 @@ def general_hamming(
     return general_cosine(M, a=(alpha, 1 - alpha), sym=sym, **options)
 
 
-@_factory
 def hamming(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     """`general_hamming` with `alpha=0.54`, which all but cancels the nearest side lobe.
 
@@ -122,7 +110,6 @@ def hamming(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     return general_hamming(M, sym=sym, **options)
 
 
-@_factory
 def hann(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     """One period of a raised cosine.
 
@@ -132,7 +119,6 @@ def hann(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     return general_cosine(M, a=_profiles.HANN, sym=sym, **options)
 
 
-@_factory
 def blackman(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     """`general_cosine` with the weights 0.42, 0.5 and 0.08.
 
@@ -142,7 +128,6 @@ def blackman(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor
     return general_cosine(M, a=_profiles.BLACKMAN, sym=sym, **options)
 
 
-@_factory
 def nuttall(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     """`general_cosine` with Nuttall's four weights, which give the lowest side lobes.
 
@@ -152,7 +137,6 @@ def nuttall(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     return general_cosine(M, a=(0.3635819, 0.4891775, 0.1365995, 0.0106411), sym=sym, **options)
 
 
-@_factory
 def cosine(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     """Half a period of a sine, whose zeros lie half a sample beyond the ends.
 
@@ -163,7 +147,6 @@ def cosine(M: int, *, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     return _sample(lambda x: (x * (math.pi * half) / (2 * half + 1)).cos(), M, sym, **options)
 
 
-@_factory
 def exponential(
     M: int,
     *,
@@ -188,7 +171,6 @@ def exponential(
     )
 
 
-@_factory
 def gaussian(M: int, *, std: float = 1.0, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     """A bell of height 1, with a standard deviation of `std` samples.
 
@@ -201,7 +183,6 @@ def gaussian(M: int, *, std: float = 1.0, sym: bool = True, **options: Unpack[_O
     return _sample(lambda x: ((x * scale).square() / -2).exp(), M, sym, **options)
 
 
-@_factory
 def kaiser(M: int, *, beta: float = 12.0, sym: bool = True, **options: Unpack[_Options]) -> Tensor:
     """`i0(beta * sqrt(1 - x * x)) / i0(beta)` for `x` from -1 to 1.
 
