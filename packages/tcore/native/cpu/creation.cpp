@@ -25,7 +25,14 @@ void tabulate(const Tensor& result, Value value) {
 template <class T>
 void space_evenly(T start, T end, const Tensor& result) {
   const int64_t last = result.numel() - 1;
-  const T step = last > 0 ? (end - start) / T(double(last)) : T(0);
+  T step = last > 0 ? (end - start) / T(double(last)) : T(0);
+  if constexpr (std::is_same_v<T, double>) {
+    // PyTorch's roundings, on which depends the bin of a value at the edge of a histogram's.
+    const float rounded = (float(end) - float(start)) / float(last);
+    if (result.dtype() == Dtype::Float32 && __builtin_isnormal(rounded)) {
+      start = float(start), end = float(end), step = rounded;
+    }
+  }
   tabulate<T>(result, [=](int64_t i) {
     if (i == 0) return start;
     return 2 * i < last ? start + step * T(double(i)) : end - step * T(double(last - i));
