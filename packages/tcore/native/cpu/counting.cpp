@@ -1,6 +1,7 @@
 // Histograms. Weights are added in order and in double, on one thread.
 #include "generated/counting.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "cpu/copy.h"
@@ -21,8 +22,9 @@ void tally(int64_t count, const Tensor& weights, const Tensor& result, const Bin
   fill(totals.tensor(), 0);
   const uint64_t size = result.numel();
   const auto add = [=](auto* bins, const auto& weight_of) {
-    for (int64_t i = 0; i < count; ++i) {
-      if (const uint64_t bin = bin_of(i); bin < size) bins[bin] += weight_of(i);
+    const BinOf locate = bin_of;  // a private copy, which no store can alias
+    for (int64_t i = 0, end = count; i < end; ++i) {
+      if (const uint64_t bin = locate(i); bin < size) bins[bin] += weight_of(i);
     }
   };
   if (weights) {
@@ -67,8 +69,9 @@ void bincount(const Tensor& input, const Tensor& weights, int64_t minlength, con
     const int64_t count = dense.numel();
     // Read as unsigned, a negative value is larger than any other.
     uint64_t largest = 0;
-    for (int64_t i = 0; i < count; ++i) {
-      largest = uint64_t(values[i]) > largest ? uint64_t(values[i]) : largest;
+    for (int64_t i = 0; i < count; i += 4) {
+      const auto at = [&](int64_t k) { return uint64_t(values[std::min(i + k, count - 1)]); };
+      largest = std::max(largest, std::max(std::max(at(0), at(1)), std::max(at(2), at(3))));
     }
     TC_CHECK(largest < uint64_t(INT64_MAX), "the values must be from 0 to ", INT64_MAX - 1,
              ", but one is ", int64_t(largest));

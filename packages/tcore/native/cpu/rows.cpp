@@ -18,9 +18,9 @@ void combine(char* target, const char* source) {
     using Wide = Widened<T>;
     const Wide a = convert<Wide>(load<T>(target)), b = convert<Wide>(value);
     if constexpr (How == Combine::Maximum || How == Combine::Minimum) {
-      // Two selections rather than one condition, so that there is no branch to mispredict.
-      const Wide better = (How == Combine::Maximum ? b > a : b < a) ? b : a;
-      value = T(b != b ? b : better);
+      // Indexing leaves no branch to mispredict, which a conditional expression would.
+      const Wide choices[] = {a, b};
+      value = T(choices[(How == Combine::Maximum ? b > a : b < a) | (b != b)]);
     } else if constexpr (std::is_same_v<T, bool>) {
       value = How == Combine::Add ? a || b : a && b;
     } else if constexpr (std::is_integral_v<T>) {

@@ -21,17 +21,14 @@ class _Groups(NamedTuple):
 
 def _runs(items: Tensor, inverse: bool, counts: bool) -> _Groups:
     """The runs of equal neighbours along the first dimension."""
-    length = len(items)
     differs = items[1:] != items[:-1]
-    is_first = items.new_ones(length, dtype=tcore.bool)
+    is_first = items.new_ones(len(items), dtype=tcore.bool)
     is_first[1:] = differs.flatten(1).any(1) if items.ndim > 1 else differs
-    starts = is_first.nonzero().view(-1)
-    ends = tcore.cat([starts, starts.new_full((1,), length)])[1:] if counts else None
-    return _Groups(
-        items.index_select(0, starts),
-        is_first.cumsum(0).sub_(1) if inverse else None,
-        None if ends is None else ends - starts,
-    )
+    groups = _Groups(items[is_first], is_first.cumsum(0).sub_(1) if inverse else None, None)
+    if not counts:
+        return groups
+    bounds = tcore.cat([is_first, is_first.new_ones(1)]).nonzero().view(-1)
+    return groups._replace(counts=bounds[1:] - bounds[:-1])
 
 
 def _counted(vector: Tensor, least: int, inverse: bool, counts: bool) -> _Groups:

@@ -63,11 +63,11 @@ def histogramdd(
     edges = []
     for d, axis in enumerate(axes):
         if isinstance(axis, Tensor):
-            edges.append(axis.detach().clone())
+            edges.append(axis)
         else:
             low, high = _extent(points[:, d]) if range is None else range[2 * d : 2 * d + 2]
             edges.append(_even_edges(input, axis, low, high, margin=0.5))
-    hist = ops._count_in_bins(points, edges, weight, False)
+    hist = ops._count_in_bins(points, [vector.detach() for vector in edges], weight, False)
     if density:
         hist = hist / hist.sum()
         for d, vector in enumerate(edges):
@@ -87,4 +87,4 @@ def histogram(
 def histogram_by_edges(
     input: Tensor, bins: Tensor, weight: Tensor | None, density: bool
 ) -> tuple[Tensor, Tensor]:
-    return histogram(input, bins, None, weight, density)
+    return histogram(input, bins.clone(), None, weight, density)

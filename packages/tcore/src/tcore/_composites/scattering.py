@@ -213,6 +213,8 @@ def _located(input: Tensor, index: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
 
 
 def take(input: Tensor, index: Tensor) -> Tensor:
+    if input.numel() <= 8 * index.numel():  # a copy costs less than unravelling the positions
+        input = input.contiguous()
     taken: Tensor = ops.index(*_located(input, index))
     return taken.contiguous()
 
