@@ -112,7 +112,7 @@ def test_dual_tensors_pass_through_a_transform(names):
     assert_matches(found, ("jvp", *names))
 
 
-@pytest.mark.parametrize(("outer", "inner"), itertools.product(["grad", "jvp"], repeat=2))
+@pytest.mark.parametrize(("outer", "inner"), list(itertools.product(["grad", "jvp"], repeat=2)))
 def test_levels_do_not_confuse_their_variables(outer, inner):
     """d/dx of x * (d/dy of x + y) is 1; with one variable for both it would be 2."""
     one = tcore.tensor(1.0)

@@ -42,6 +42,21 @@ bool is_positional(const Op& op, uint32_t i) {
   return i < op.argument_count && !(op.arguments[i].flags & Argument::kKeywordOnly);
 }
 
+// Operators and derivatives give numbers to more pointwise ops than users may, and a layer that
+// has taken such a call must be able to pass it on.
+Argument for_layers(const Op& op, uint32_t i) {
+  const auto is_operand = [](const Argument& argument) {
+    return argument.type == Type::Tensor && !(argument.flags & Argument::kOptional);
+  };
+  int operands = 0;
+  for (const Argument& argument : op.plain->arguments) operands += is_operand(argument);
+  Argument argument = op.arguments[i];
+  if (op.has(Op::kWritesInto) && operands > 1 && is_operand(argument) && !(op.written >> i & 1)) {
+    argument.flags |= Argument::kTakesNumber;
+  }
+  return argument;
+}
+
 std::string describe(PyObject* object) {
   std::string text = type_name(object);
   if (is_list_or_tuple(object) && PySequence_Fast_GET_SIZE(object)) {
@@ -91,11 +106,7 @@ void Arguments::take_all(const Op& op, const Given& given) {
               op.argument_count, " arguments, not ", given.positional);
   lenient_ = true;
   for (uint32_t i = 0; i < op.argument_count; ++i) {
-    Argument argument = op.arguments[i];
-    // Operators and derivatives give numbers to more pointwise ops than users may.
-    if (op.has(Op::kWritesInto) && __builtin_popcount(op.plain->tensor_arguments) > 1) {
-      argument.flags |= Argument::kTakesNumber;
-    }
+    const Argument argument = for_layers(op, i);
     TC_CHECK_AS(TYPE, convert(argument, given.items[i], values_[i]), op.name, ": ", argument.name,
                 " must be ", describe(argument.type), ", not ", describe(given.items[i]));
   }
@@ -137,6 +148,9 @@ bool Arguments::try_overload(const Op& op, const Given& given, bool is_method) {
     if (!slots[i] && argument.flags & Argument::kHasDefault) {
       values_[i] = argument.default_value;
     } else if (!slots[i] || !convert(argument, slots[i], values_[i])) {
+      if (slots[i] && thread_state.below_autograd &&
+          convert(for_layers(op, i), slots[i], values_[i]))
+        continue;
       misfit_ = {slots[i] ? Misfit::kWrongType : Misfit::kMissing, argument.name, slots[i]};
       return false;
     }
