@@ -62,3 +62,9 @@ def test_an_excluded_element_takes_no_share_of_a_tie():
     x, src = tcore.ones(1, requires_grad=True), tcore.ones(2, requires_grad=True)
     x.scatter_reduce(0, tcore.tensor([0, 0]), src, "amax", include_self=False).backward()
     assert (x.grad.tolist(), src.grad.tolist()) == ([0.0], [0.5, 0.5])
+
+
+def test_logcumsumexp_has_accurate_gradients_far_from_zero():
+    x = tcore.tensor([-tcore.inf, 1e5, 1e5, 1e5], requires_grad=True)
+    x.logcumsumexp(0)[-1].backward()
+    assert x.grad.tolist() == pytest.approx([0, 1 / 3, 1 / 3, 1 / 3])

@@ -1,7 +1,6 @@
 // Histograms. Weights are added in order and in double, on one thread.
 #include "generated/counting.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "cpu/copy.h"
@@ -69,9 +68,11 @@ void bincount(const Tensor& input, const Tensor& weights, int64_t minlength, con
     const int64_t count = dense.numel();
     // Read as unsigned, a negative value is larger than any other.
     uint64_t largest = 0;
-    for (int64_t i = 0; i < count; i += 4) {
-      const auto at = [&](int64_t k) { return uint64_t(values[std::min(i + k, count - 1)]); };
-      largest = std::max(largest, std::max(std::max(at(0), at(1)), std::max(at(2), at(3))));
+    for (int64_t i = 0; i < count; ++i) {
+      // A branch that is rarely taken is quicker than a chain of conditional moves.
+      if (__builtin_expect_with_probability(uint64_t(values[i]) > largest, false, 1.0)) {
+        largest = values[i];
+      }
     }
     TC_CHECK(largest < uint64_t(INT64_MAX), "the values must be from 0 to ", INT64_MAX - 1,
              ", but one is ", int64_t(largest));

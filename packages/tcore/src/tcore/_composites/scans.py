@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+
+import tcore
 from tcore import Tensor, ops
 
 
@@ -29,6 +32,10 @@ def cumprod_backward(grad: Tensor, input: Tensor, result: Tensor, dim: int) -> T
 
 def logcumsumexp_backward(grad: Tensor, input: Tensor, result: Tensor, dim: int) -> Tensor:
     """The sum over j >= i of grad[j] * exp(input[i] - result[j]), in factors that are at most 1."""
-    shrinkage = ops.exp(_previous(result, dim, -float("inf")) - result)
-    after = ops._recurrence(ops.conj(shrinkage), grad, dim, True)
-    return ops.conj(ops.exp(input - result)) * after
+    is_empty = ops.real(result) == -math.inf
+    result = result.masked_fill(is_empty, tcore.finfo(result.dtype).min)
+    shrinkage = ops.conj(ops.exp(_previous(result, dim, -math.inf) - result))
+    shares = ops.conj(ops.exp(input - result))
+    # The weights behind each result would add up to 1, had it not been rounded.
+    totals = ops._recurrence(shrinkage.detach(), shares.detach(), dim, False)
+    return shares * ops._recurrence(shrinkage, grad / totals.masked_fill(is_empty, 1), dim, True)
