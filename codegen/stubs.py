@@ -110,7 +110,7 @@ class _Stub:
         return name
 
     def signature(self, op: Op, parameters: list[Parameter], bound: bool) -> str:
-        listed = ["self", "/"] * bound + spell(parameters, typed=True)
+        listed = ["_self", "/"] * bound + spell(parameters, typed=True)
         return f"({', '.join(listed)}) -> {self.returns(op)}"
 
     def public_signatures(self, op: Op, as_method: bool) -> Iterator[str]:
