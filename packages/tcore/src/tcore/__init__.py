@@ -86,6 +86,7 @@ _LAZY = {
     "iinfo": "_type_info",
     "set_printoptions": "_printing",
     "get_include": "_headers",
+    "testing": None,
     **dict.fromkeys(["set_default_tensor_type", "typename", *_dtype.OLD_CLASS_NAMES], "_legacy"),
     "_legacy": None,
     **dict.fromkeys(["fft", "signal"]),
@@ -110,6 +111,7 @@ if _typing.TYPE_CHECKING:
         signal,
         special,
         storage,
+        testing,
         version,
     )
     from tcore._headers import get_include
