@@ -39,10 +39,12 @@ class Environment:
     def __init__(self, session: nox.Session, folder: Path = SHARED) -> None:
         self.session = session
         self.bin = folder / "bin"
+        self.variables: dict[str, str] = {}  # for every program that it runs
         if not (self.bin / "python").exists():
             session.run(sys.executable, "-m", "venv", folder)
 
     def run(self, program: str, *arguments: str | Path, silent: bool = False, **env: str) -> str:
+        env = self.variables | env
         env["PATH"] = f"{self.bin}{os.pathsep}{os.environ['PATH']}"
         command = shutil.which(program, path=env["PATH"]) or program
         return str(self.session.run(command, *arguments, env=env, silent=silent))
@@ -161,16 +163,60 @@ def check_shipped_ops(session: nox.Session) -> None:
             shared.run("python", CONFORMANCE, *arguments, TCORE_CPU=isa)
 
 
+def built_apart(session: nox.Session, name: str, *options: str) -> Environment:
+    """Return an environment with a build of its own, in build/NAME, and the tools for tests."""
+    shared, wheels = Environment(session), ROOT / "build" / name / "wheels"
+    shared.pip("install", *build_requirements())
+    shutil.rmtree(wheels, ignore_errors=True)
+    options = ("--no-build-isolation", "--no-deps", f"-Cbuild-dir=build/{name}", *options)
+    shared.pip("wheel", *options, "-w", wheels, *PACKAGES)
+    apart = Environment(session, wheels.with_name("venv"))
+    apart.install("tests")
+    apart.pip("install", "--force-reinstall", "--no-deps", *sorted(wheels.iterdir()))
+    return apart
+
+
 def check_every_vector_width(session: nox.Session) -> None:
     """Test a build that has every width compiled for the baseline, so that any machine runs it."""
-    shared, wheels = prepared(session, "tests"), ROOT / "build" / "emulated" / "wheels"
-    shutil.rmtree(wheels, ignore_errors=True)
-    options = ["-Cbuild-dir=build/emulated", "-Ccmake.define.TCORE_EMULATE_ISAS=ON"]
-    shared.pip("wheel", "--no-build-isolation", "--no-deps", *options, "-w", wheels, *PACKAGES)
-    emulated = Environment(session, wheels.with_name("venv"))
-    emulated.install("tests")
-    emulated.pip("install", "--force-reinstall", "--no-deps", *sorted(wheels.iterdir()))
+    emulated = built_apart(session, "emulated", "-Ccmake.define.TCORE_EMULATE_ISAS=ON")
     emulated.test_tcore(emulated.instruction_sets())
+
+
+def sanitizer_variables(environment: Environment) -> dict[str, str]:
+    """What an uninstrumented Python needs in order to load an instrumented extension."""
+    compiler, libraries = os.environ.get("CXX", "c++").split(), []
+    # ASan must be loaded first, and looks for the C++ runtime's __cxa_throw only as it starts.
+    for name in ("libasan.so", "libstdc++.so"):
+        path = environment.run(*compiler, f"-print-file-name={name}", silent=True).strip()
+        if not Path(path).is_absolute():
+            environment.session.error(f"the compiler has no {name}: install it, or use GCC")
+        libraries.append(path)
+    return {
+        "LD_PRELOAD": ":".join(libraries),
+        # Python frees little at exit, and tests ask for more memory than there is.
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
+        "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+        "PYTHONMALLOC": "malloc",  # or tensor objects would hide in Python's own pools
+    }
+
+
+def check_under_sanitizers(session: nox.Session, *arguments: str) -> None:
+    variables = sanitizer_variables(Environment(session))
+    defines = ["-Ccmake.define.TCORE_SANITIZE=ON", "-Ccmake.define.TCORE_WERROR=OFF"]
+    symbols = ["-Ccmake.build-type=RelWithDebInfo", "-Cinstall.strip=false"]
+    sanitized = built_apart(session, "sanitize", *defines, *symbols)
+    sanitized.variables = variables
+    # A report ends the process, and would be lost with pytest's capture of the file descriptors.
+    sanitized.variables["PYTEST_ADDOPTS"] = "--capture=sys"
+    sanitized.pytest(*arguments or [str(package / "tests") for package in PACKAGES])
+    if not arguments:
+        sanitized.test_tcore(sanitized.instruction_sets()[1:])
+
+
+@nox.session
+def sanitize(session: nox.Session) -> None:
+    """Run the packages' tests under ASan and UBSan. Arguments go to one run of pytest."""
+    check_under_sanitizers(session, *session.posargs)
 
 
 def check_installs(session: nox.Session) -> None:
@@ -181,6 +227,7 @@ SLOW_CHECKS = {
     "example": lambda session: prepared(session, "example").run("python", "examples/digits.py"),
     "conformance": check_shipped_ops,
     "widths": check_every_vector_width,
+    "sanitize": check_under_sanitizers,
     "installs": check_installs,
 }
 

@@ -37,8 +37,10 @@ target_link_libraries(portable PRIVATE settings)
 target_compile_options(portable PRIVATE -O2)
 # Plain loops, such as pointwise ones on integers, rely on the compiler to vectorise them.
 file(GLOB pointwise_sources "${GENERATED}/generated/*_pointwise.cpp")
-set_source_files_properties(${pointwise_sources} native/cpu/rows.cpp native/cpu/places.cpp
-                            PROPERTIES COMPILE_OPTIONS -O3)
+if(NOT TCORE_SANITIZE)
+  set_source_files_properties(${pointwise_sources} native/cpu/rows.cpp native/cpu/places.cpp
+                              PROPERTIES COMPILE_OPTIONS -O3)
+endif()
 
 nanobind_add_module(_C NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${python_sources})
 target_compile_options(_C PRIVATE -O2)

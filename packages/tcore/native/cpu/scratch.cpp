@@ -20,7 +20,9 @@ class Stack {
 
   void* push(size_t bytes) {
     if (frames_.size() == frames_.capacity()) frames_.reserve(2 * frames_.size() + 16);
+#ifndef TC_SANITIZE  // which sees an overrun only if each request is a block of its own
     if (arena_ == nullptr) arena_ = static_cast<char*>(map_pages(kArenaBytes));
+#endif
     if (arena_ == nullptr || bytes > kArenaBytes - used_) {
       frames_.push_back({used_, allocate_block(bytes)});
       return frames_.back().overflow.data;

@@ -13,6 +13,13 @@
 namespace tc {
 namespace {
 
+// A sanitizer sees an overrun or a late use only in a block of the exact size, freed at once.
+#ifdef TC_SANITIZE
+constexpr bool kExactBlocks = true;
+#else
+constexpr bool kExactBlocks = false;
+#endif
+
 constexpr int64_t kAlignment = 64;
 constexpr int64_t kSmallestCached = 16 << 10;  // malloc reuses smaller blocks well
 constexpr int64_t kSmallestMapped = 1 << 20;
@@ -105,7 +112,10 @@ class Cache {
 
 Block allocate_block(int64_t bytes) {
   Block block;
-  if (bytes <= kSmallestCached - kAlignment) {
+  if (kExactBlocks) {
+    block.capacity = std::max<int64_t>(bytes, 1);
+    if (posix_memalign(&block.data, kAlignment, block.capacity) != 0) block.data = nullptr;
+  } else if (bytes <= kSmallestCached - kAlignment) {
     block.capacity = round_up(std::max<int64_t>(bytes, 1), kAlignment);
     block.data = obtain(block.capacity);
   } else if (bytes <= kLargestRequest) {
@@ -117,7 +127,7 @@ Block allocate_block(int64_t bytes) {
 }
 
 void free_block(Block block) {
-  if (block.capacity < kSmallestCached) {
+  if (kExactBlocks || block.capacity < kSmallestCached) {
     std::free(block.data);
   } else {
     Cache::get().keep(block);

@@ -9,7 +9,11 @@ namespace tc {
 namespace {
 
 // Data this small follows its header, which saves an allocation.
+#ifdef TC_SANITIZE
+constexpr int64_t kMostInline = 0;  // the header would hide an access before the data
+#else
 constexpr int64_t kMostInline = 512;
+#endif
 constexpr int64_t kHeader = (sizeof(Storage) + 15) / 16 * 16;
 
 }  // namespace
