@@ -4,6 +4,7 @@
 
 #include "accumulate.h"
 #include "history.h"
+#include "observers.h"
 
 namespace tautograd {
 namespace {
@@ -48,6 +49,8 @@ class Pass {
     for (size_t i = 0; i < callbacks.size(); ++i) callbacks[i]();  // they may add more
     return std::move(captured_);
   }
+
+  bool has_inputs() const { return !request_.inputs.empty(); }
 
   static inline constinit thread_local Pass* current = nullptr;
   std::vector<Object> callbacks;
@@ -232,7 +235,11 @@ class Pass {
     }
     const Object post_hooks = node.post_hooks;
     const Object taken = post_hooks ? to_tuple({grads, grad_count}) : Object();
-    node.apply(grads, needed_.data(), results_.data());
+    if (node.site) [[unlikely]] {
+      apply_watched(node, grads, needed_.data(), results_.data());
+    } else {
+      node.apply(grads, needed_.data(), results_.data());
+    }
     // Dropping these first leaves a gradient that was passed on with a single owner.
     std::fill_n(grads, grad_count, Tensor());
     if (!request_.keep_graph) node.free_saved();
@@ -273,6 +280,8 @@ std::vector<Tensor> run_backward(Request request) {
   } leave;
   return Pass(request).run();
 }
+
+bool pass_has_inputs() { return Pass::current && Pass::current->has_inputs(); }
 
 void queue_callback(Object callback) {
   if (!Pass::current) {

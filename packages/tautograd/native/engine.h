@@ -18,6 +18,9 @@ struct Request {
 
 std::vector<Tensor> run_backward(Request request);
 
+// Whether the pass that this thread is in is limited to some tensors.
+bool pass_has_inputs();
+
 // Calls it when the pass that this thread is in has finished.
 void queue_callback(Object callback);
 

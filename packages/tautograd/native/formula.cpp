@@ -126,8 +126,17 @@ class Evaluator {
     return complex_value(parts);
   }
 
+  // An unpack hook runs once, however often the formulas read its tensor.
+  Tensor saved_tensor(uint32_t index) {
+    const SavedTensor& item = node_.saved[index];
+    if (!item.packed) return item.unpack(node_);
+    unpacked_.resize(node_.saved.count);
+    if (!unpacked_[index]) unpacked_[index] = item.unpack(node_);
+    return unpacked_[index];
+  }
+
   Value saved(const TcValue& kept) {
-    const auto unpack = [&](uint32_t i) { return node_.saved[kept.integer + i].unpack(node_); };
+    const auto unpack = [&](uint32_t i) { return saved_tensor(kept.integer + i); };
     if (kept.tag == TC_TENSOR) return unpack(0);
     if (kept.tag == TC_TENSOR_LIST) return tensor_list(kept.size, unpack);
     return kept;
@@ -268,6 +277,7 @@ class Evaluator {
   int64_t used_ = 0;
   int64_t words_[kInlineWords];
   std::vector<std::unique_ptr<int64_t[]>> spilled_;
+  std::vector<Tensor> unpacked_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "history.h"
+#include "observers.h"
 
 namespace tautograd {
 namespace {
@@ -162,6 +163,7 @@ Object record_function(const FunctionCall& call, std::string name, bool material
     }
     set_history(tensor, &output);
   }
+  observe(*node);
   return tuple;
 }
 

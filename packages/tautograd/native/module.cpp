@@ -5,6 +5,7 @@
 #include "engine.h"
 #include "function.h"
 #include "history.h"
+#include "observers.h"
 #include "record.h"
 
 namespace nb = nanobind;
@@ -185,6 +186,15 @@ void bind_functions(nb::module_& m) {
   });
 }
 
+void bind_observers(nb::module_& m) {
+  const auto taking_none = [](void (*set)(Object)) {
+    return [set](nb::handle given) { set(given.is_none() ? Object() : Object(given.ptr())); };
+  };
+  m.def("set_saved_hooks", taking_none(set_saved_hooks), nb::arg().none());
+  m.def("set_site_maker", taking_none(set_site_maker), nb::arg().none());
+  m.def("pass_has_inputs", pass_has_inputs);
+}
+
 constexpr TcAutograd kHooks = {record, destroy_slot, traverse_slot, clear_slot};
 
 }  // namespace
@@ -207,6 +217,7 @@ NB_MODULE(_C, m) {
   bind_tensors(m);
   bind_nodes(m);
   bind_functions(m);
+  bind_observers(m);
   m.def("run_backward", backward);
   m.def("queue_callback", [](nb::handle callback) { queue_callback(Object(callback.ptr())); });
   api->register_autograd(&kHooks);

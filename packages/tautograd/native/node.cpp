@@ -1,5 +1,6 @@
 #include "node.h"
 
+#include "accumulate.h"
 #include "history.h"
 
 namespace tautograd {
@@ -73,10 +74,11 @@ void Node::describe_output(uint32_t index, const TcTensor* tensor) {
 
 void Node::free_saved() {
   for (SavedTensor& item : saved) {
-    if (!item.tensor) continue;
+    if (!item.tensor && !item.packed) continue;
     item.freed = true;
     item.tensor = {};
     item.origin = {};
+    item.packed = {};
   }
 }
 
@@ -85,11 +87,13 @@ void Node::traverse(Visitor& visit) const {
   visit(post_hooks);
   visit(metadata);
   for (const Output& output : outputs) visit(output.hooks);
+  for (const SavedTensor& item : saved) visit(item.packed);
 }
 
 void Node::clear() {
   pre_hooks = post_hooks = metadata = {};
   for (Output& output : outputs) output.hooks = {};
+  free_saved();
 }
 
 void SavedTensor::keep(Tensor kept) {
@@ -120,7 +124,7 @@ Tensor SavedTensor::unpack(const Node& owner) const {
              ": an earlier backward freed the tensors that it saved; to go backward through the "
              "graph a second time, pass retain_graph=True the first time");
   }
-  if (!tensor) return {};
+  if (!tensor) return packed ? unpack_by_hook() : Tensor();
   if (const uint32_t now = version_of(tensor.get()); checked && now != version) {
     fail(TC_RUNTIME_ERROR, std::string(owner.name()) + ": a tensor of shape " +
                                describe(tensor.shape()) +
@@ -129,10 +133,27 @@ Tensor SavedTensor::unpack(const Node& owner) const {
                                std::to_string(version) + ", now at " + std::to_string(now) +
                                "): use the out-of-place op, or change a clone");
   }
+  if (packed) return unpack_by_hook();
   if (!(own_result || origin) || !api->grad_enabled()) return tensor;
   const Edge history(own_result ? own_result : origin.get());
   Tensor twin = alias_of(Tensor(tensor).get());
   set_history(twin.get(), history.get());
+  return twin;
+}
+
+Tensor SavedTensor::unpack_by_hook() const {
+  const Edge history(own_result ? own_result : origin.get());
+  const Object pair = packed;  // the hook may start a pass that frees it
+  const Span<PyObject*> items = items_of(pair.get());
+  const Object returned = Object(items[0])(Object(items[1]));
+  TcTensor* const value = api->from_python(returned.get());
+  if (!value) {
+    fail(TC_TYPE_ERROR, std::string("an unpack hook must return a tensor, but returned a ") +
+                            Py_TYPE(returned.get())->tp_name);
+  }
+  if (history && leaf_of(*history->node) == value) return Tensor(value);
+  Tensor twin = alias_of(value);
+  if (history && is_inexact(value)) set_history(twin.get(), history.get());
   return twin;
 }
 

@@ -69,6 +69,8 @@ struct SavedTensor {
   Tensor tensor;
   Edge origin;                   // the history of an argument
   Output* own_result = nullptr;  // or of a result, which must not keep its own node alive
+  // (unpack hook, what the pack hook returned). `tensor` then stays only if that shares its memory.
+  Object packed;
   uint32_t version = 0;
   bool checked = true;  // whether a write since saving is an error
   bool freed = false;
@@ -78,6 +80,9 @@ struct SavedTensor {
   void keep_result(TcTensor* result, Output* history);
   // With its history if gradients are on.
   Tensor unpack(const Node& owner) const;
+
+ private:
+  Tensor unpack_by_hook() const;
 };
 
 // A mutable run of items inside a node's allocation.
@@ -128,6 +133,7 @@ class Node {
   uint64_t sequence = 0;  // later nodes run first
   bool hooked = false;    // whether it or an output ever had a hook or a retainer
   Object pre_hooks, post_hooks, metadata;
+  Object site;                 // in anomaly mode: where the forward op was called
   PyObject* object = nullptr;  // its `grad_fn`, while one exists; that owns the node
 
   // Scratch for planning a pass, which no other thread can interrupt.

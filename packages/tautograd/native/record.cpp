@@ -2,6 +2,7 @@
 
 #include "formula.h"
 #include "history.h"
+#include "observers.h"
 
 namespace tautograd {
 namespace {
@@ -182,6 +183,7 @@ struct Recording {
     each_result([&](uint32_t r, TcTensor* tensor, uint32_t index) {
       if (has_gradient(r, tensor)) attach(tensor, node->outputs[index]);
     });
+    observe(*node);
   }
 
   // Runs the op, then `finish`. If that throws, the results are dropped.

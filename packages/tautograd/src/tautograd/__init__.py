@@ -9,7 +9,8 @@ tensor([2., 4.])
 import importlib
 from typing import TYPE_CHECKING
 
-from tautograd import function, grad_mode, graph
+from tautograd import anomaly_mode, function, functional, grad_mode, graph
+from tautograd.anomaly_mode import detect_anomaly, is_anomaly_enabled, set_detect_anomaly
 from tautograd.engine import backward, grad, queue_callback
 from tautograd.function import Function
 from tautograd.grad_mode import (
@@ -38,19 +39,24 @@ __all__ = [
     "Function",
     "GradcheckError",
     "Variable",
+    "anomaly_mode",
     "backward",
+    "detect_anomaly",
     "enable_grad",
     "forward_ad",
     "func",
     "function",
+    "functional",
     "grad",
     "grad_mode",
     "gradcheck",
     "gradgradcheck",
     "graph",
     "inference_mode",
+    "is_anomaly_enabled",
     "is_grad_enabled",
     "no_grad",
     "queue_callback",
+    "set_detect_anomaly",
     "set_grad_enabled",
 ]

@@ -8,10 +8,17 @@ from typing import Any
 
 from tautograd import _C
 from tautograd._hooks import NodePostHooks, NodePreHooks
+from tautograd._saved_hooks import disable_saved_tensors_hooks, save_on_cpu, saved_tensors_hooks
 from tcore import Tensor
 from tcore.hooks import RemovableHandle
 
-__all__ = ["Node", "increment_version"]
+__all__ = [
+    "Node",
+    "disable_saved_tensors_hooks",
+    "increment_version",
+    "save_on_cpu",
+    "saved_tensors_hooks",
+]
 
 
 class Node(_C.NodeBase):

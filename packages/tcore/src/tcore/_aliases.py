@@ -19,4 +19,5 @@ ALIASES = {
     "torch.func": "tautograd.func",
     "torch.nn": "tnn",
     "torch.optim": "tnn.optim",
+    "torch.utils.checkpoint": "tautograd.checkpoint",
 }

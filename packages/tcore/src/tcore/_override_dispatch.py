@@ -43,6 +43,12 @@ def push_dispatch_mode(mode: object) -> None:
     _C.count_dispatch_modes(len(stacks.dispatch_modes))
 
 
+def replace_outermost_dispatch_mode(old: object, new: object) -> None:
+    modes = stacks.dispatch_modes
+    modes[:] = [mode for mode in (new, *modes) if mode is not None and mode is not old]
+    _C.count_dispatch_modes(len(modes))
+
+
 def pop_dispatch_mode() -> Any:
     mode = stacks.dispatch_modes.pop()
     _C.count_dispatch_modes(len(stacks.dispatch_modes))

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from tcore import _override_dispatch
 
-__all__ = ["TorchDispatchMode"]
+__all__ = ["TorchDispatchMode", "set_background_mode"]
 
 
 class TorchDispatchMode:
@@ -38,3 +38,19 @@ class TorchDispatchMode:
 
     def __exit__(self, *exception: object) -> None:
         _override_dispatch.pop_dispatch_mode()
+
+
+def set_background_mode(mode: object, active: bool) -> None:
+    """Switch a dispatch mode or a function mode on or off for this thread, with no `with` block.
+
+    It goes outside every other mode, so blocks that are open still close in order.
+
+    >>> tcore.modes.set_background_mode(tcore.modes.TorchDispatchMode(), False)
+    """
+    if isinstance(mode, TorchDispatchMode):
+        replace = _override_dispatch.replace_outermost_dispatch_mode
+    else:
+        replace = _override_dispatch.replace_outermost_function_mode
+    replace(mode, None)
+    if active:
+        replace(None, mode)

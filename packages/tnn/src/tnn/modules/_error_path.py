@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from types import FrameType
+    from types import CodeType, FrameType
 
     from tnn.modules.module import Module
 
@@ -26,22 +26,30 @@ def add_module_path(error: Exception) -> None:
         return
     # Describing a broken module can fail too, and that must not hide the error at hand.
     with contextlib.suppress(Exception):
-        running = _running_modules(sys._getframe(1))
-        names = (_name_within(outer, inner) for outer, inner in pairwise(running))
-        path = vars(error)["_module_path"] = ".".join([type(running[0]).__name__, *names])
-        line = f"  in {path}{_details(running[-1], with_class=len(running) > 1)}"
+        path = vars(error)["_module_path"] = running_module_path(sys._getframe(1).f_code)
+        line = f"  in {path}"
         if type(error) in _PROSE and len(error.args) == 1 and isinstance(error.args[0], str):
             error.args = (f"{error.args[0]}\n{line}",)
         else:
             error.add_note(line)
 
 
-def _running_modules(call: FrameType) -> list[Module]:
+def running_module_path(call: CodeType) -> str:
+    """Describe the innermost module whose `call` is on the stack, or return "" if none is."""
+    running = _running_modules(call)
+    if not running:
+        return ""
+    names = (_name_within(outer, inner) for outer, inner in pairwise(running))
+    path = ".".join([type(running[0]).__name__, *names])
+    return path + _details(running[-1], with_class=len(running) > 1)
+
+
+def _running_modules(call: CodeType) -> list[Module]:
     """List the modules whose `__call__` is on the stack, outermost first."""
     modules: list[Module] = []
-    frame: FrameType | None = call
+    frame: FrameType | None = sys._getframe()
     while frame is not None:
-        if frame.f_code is call.f_code:
+        if frame.f_code is call:
             modules.append(frame.f_locals["self"])
         frame = frame.f_back
     return modules[::-1]

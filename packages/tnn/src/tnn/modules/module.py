@@ -9,11 +9,12 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 import tcore
+from tautograd.anomaly_mode import scope_describers
 from tcore import Buffer, Parameter, Tensor
 from tcore.hooks import RemovableHandle
 from tnn._gradients import clear_gradients
 from tnn.modules import _conversion, _members, _state_dict
-from tnn.modules._error_path import add_module_path
+from tnn.modules._error_path import add_module_path, running_module_path
 from tnn.modules._hooks import (
     Hook,
     HookedCall,
@@ -595,3 +596,6 @@ class Module:
 
 
 _plain_getattr = Module.__getattr__
+
+
+scope_describers.append(lambda: running_module_path(Module.__call__.__code__))
