@@ -48,6 +48,13 @@ class Ops(TorchDispatchMode):
         return op(*args, **kwargs)
 
 
+def test_dispatch_mode_can_repeat_an_operator_that_took_a_number():
+    x = tcore.tensor([1, 4])
+    with Ops():
+        results = [x > 2, x == 1, x % 3, 9 % x, x & 1, x << 1]
+    assert tcore.stack(results).tolist() == [[0, 1], [1, 0], [1, 1], [0, 1], [1, 0], [2, 8]]
+
+
 def test_subclass_survives_functions_operators_lists_and_named_tuples():
     x = Tagged([[1, 2], [3, 4]])
     for result in (x.tanh(), 1 - x, x @ x, x[0], x.T, tcore.cat([x, x]), x.max(0).values, *x):
