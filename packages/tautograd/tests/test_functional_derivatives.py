@@ -8,7 +8,7 @@ import tcore
 from tautograd.functional import hessian, hvp, jacobian, jvp, vhp, vjp
 
 X, W = np.array([0.5, -1.0, 2.0]), np.array([[1.0, 2.0, 3.0], [-0.5, 0.25, 0.75]])
-STRATEGIES = [(False, "reverse-mode")]
+STRATEGIES = [(False, "reverse-mode"), (True, "reverse-mode"), (True, "forward-mode")]
 
 
 def point(requires_grad=False):

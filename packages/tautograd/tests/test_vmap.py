@@ -101,7 +101,11 @@ CASES = {
     "one_row": (lambda x, t: ops.cross_entropy_loss(x, t), (4,), indices(4, B)),
     "nll": (lambda x, t: ops.nll_loss_nd(x, t, None, 0, -100), (2, 4), indices(4, B, 2)),
     "embedding": (lambda w, i: ops.embedding(w, i), (5, 2), indices(5, B, 2, 3)),
-    "index": (lambda x, i: x[:, i] * x[i[0, :2], 1, 0] * x[i[0, 0], 0], (4, 4, 2), indices(4, B, 2, 3)),
+    "index": (
+        lambda x, i: x[:, i] * x[i[0, :2], 1, 0] * x[i[0, 0], 0],
+        (4, 4, 2),
+        indices(4, B, 2, 3),
+    ),
     "index_apart": (lambda x, i, j: x[i, :, j], (4, 2, 3), indices(4, B, 2, 1), indices(3, B, 2)),
     "mask": (lambda x: x[:, tcore.tensor([True, False, True])], (2, 3)),
     "index_put": (
