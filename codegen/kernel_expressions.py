@@ -41,13 +41,13 @@ FUNCTIONS = {
     **_group("isnan isinf", Function("v", "m")),
     **_group("abs sign square sqrt floor ceil round trunc zeros_like", Function("v")),
     **_group("maximum minimum copysign", Function("vv")),
-    **_group("exp expm1 log log2 log1p sin cos tanh erf sigmoid", Function("v", costly=True)),
+    **_group("exp expm1 log log2 log1p sin cos tanh erf erfc sigmoid", Function("v", costly=True)),
     **_group(
         "normal_pdf normal_cdf logit atan erfinv ndtri lgamma digamma", Function("v", costly=True)
     ),
     **_group("atan2 hypot logaddexp", Function("vv", costly=True)),
     **_group("exp2 log10 tan asin acos sinh cosh asinh acosh atanh", Function("v", costly=True)),
-    **_group("erfc angle", Function("v", vector=False, costly=True)),
+    **_group("angle", Function("v", vector=False, costly=True)),
     **_group("fmod remainder floor_divide", Function("vv", vector=False, costly=True)),
     **_group("xlogy xlog1py polar ldexp gcd lcm", Function("vv", vector=False, costly=True)),
     **_group(_SPECIAL_UNARY, Function("v", vector=False, costly=True)),

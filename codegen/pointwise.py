@@ -2,19 +2,19 @@
 
 The keys under `pointwise`:
 
-expr        Python syntax over the arguments; `kernel_expressions` has the functions. Tensors are
-            operands, and numbers are parameters, which `a if condition else b` can test.
-dtypes      What the operands may promote to: bool, integer, floating, complex.
-result      `same` as that dtype (the default); `to_float`, which first takes integers to the
-            default dtype; `bool`; or `real`.
-simd        Build float32 and float64 kernels for each instruction set.
+expr          Python syntax over the arguments; `kernel_expressions` has the functions. Tensors are
+              operands, and numbers are parameters, which `a if condition else b` can test.
+dtypes        What the operands may promote to: bool, integer, floating, complex.
+result        `same` as that dtype (the default); `to_float`, which first takes integers to the
+              default dtype; `bool`; or `real`.
+simd          Build float32 and float64 kernels for each instruction set.
 simd_complex  The same for complex64 and complex128, with the functions of `simd/complex.h`.
-numbers     Python callers may pass a number for any tensor, beyond what `also` allows.
-promotes    The arguments that decide the dtype; by default the tensors.
-choices     What the string argument may be.
-rule        A function in `shapes/pointwise_rules.cpp` with further checks.
-contiguous  A new result is contiguous, whatever the operands' layout.
-exact_out   A tensor that is written must have just the result's dtype.
+numbers       Python callers may pass a number for any tensor, beyond what `also` allows.
+promotes      The arguments that decide the dtype; by default the tensors.
+choices       What the string argument may be.
+rule          A function in `shapes/pointwise_rules.cpp` with further checks.
+contiguous    A new result is contiguous, whatever the operands' layout.
+exact_out     A tensor that is written must have just the result's dtype.
 """
 
 from __future__ import annotations

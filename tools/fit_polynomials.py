@@ -61,6 +61,12 @@ def erfinv_at(w: float) -> float:
     return -NormalDist().inv_cdf(math.exp(-w) / (1 + y) / 2) / math.sqrt(2)
 
 
+def scaled_erfc(t: float) -> float:
+    """(1 + 2a) exp(a^2) erfc(a), where t = (a - 2) / (a + 2)."""
+    a = 2 * (1 + t) / (1 - t)
+    return (1 + 2 * a) * math.exp(a * a) * math.erfc(a)
+
+
 def relative(target: Function, low: float, high: float, terms: int) -> Problem:
     return target, lambda x: 1 / abs(target(x)), low, high, terms
 
@@ -80,6 +86,7 @@ FITS: dict[str, Problem] = {
     "atan": (odd_rest(math.atan), abs, 1e-4, 1, 8),
     "lgamma": relative(lambda u: math.lgamma(1.5 + u) / (u * u - 0.25), -0.4999, 0.4999, 10),
     "digamma": relative(lambda u: digamma(1.5 + u) / (u + 0.03836785503163766), -0.5, 0.5, 11),
+    "erfc": relative(scaled_erfc, -1, 0.68, 10),
     "erfinv middle": relative(
         lambda v: erfinv_at(v + 2) / math.sqrt(-math.expm1(-v - 2)), -1.9999, 2, 9
     ),

@@ -381,7 +381,6 @@
     tensor([0.5000, 0.2500], dtype=tcore.float64)
   variants: [function, method, inplace, out]
   also:
-    - float_power.Tensor_Scalar(Tensor input, Scalar exponent) -> Tensor
     - float_power.Scalar(Scalar input, Tensor exponent) -> Tensor
   pointwise:
     dtypes: [floating, complex]
@@ -393,4 +392,19 @@
     input: where(exponent == 0, 0, grad * (exponent * pow(input, zeros_like(result) + exponent - 1)))
     exponent: >
       where(logical_and(input == 0, exponent == 0), 0, xlogy(result, zeros_like(result) + input))
+  samples: {input: [0.5, 2]}
+
+- op: float_power.Tensor_Scalar(Tensor input, Scalar exponent) -> Tensor
+  variants: [function, method, inplace, out]
+  pointwise:
+    dtypes: [floating, complex]
+    promotes: [input, exponent]
+    expr: pow(input, exponent)
+    rule: float_power
+    exact_out: true
+    simd: true
+  partials:
+    input: >
+      zeros_like(grad) if exponent == 0
+      else grad * (exponent * pow(zeros_like(grad) + input, exponent - 1))
   samples: {input: [0.5, 2]}

@@ -314,7 +314,7 @@
     tensor([1.0000e+00, 1.5375e-12])
   variants: [function, method, inplace, inplace_function, out]
   also_in: {special: [erfc]}
-  pointwise: {dtypes: [floating], result: to_float, expr: erfc(input)}
+  pointwise: {dtypes: [floating], result: to_float, expr: erfc(input), simd: true}
   partials: {input: -1.1283791670955126 * exp(-(input * input))}
 
 - op: erfinv(Tensor input) -> Tensor

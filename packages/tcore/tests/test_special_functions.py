@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import tcore
 from tcore import special
 
-# Arguments, then the value from mpmath at 60 digits. They lie on both sides of each change of method.
+# Arguments, then the value from mpmath at 60 digits. They span each function's methods.
 RECORDED = {
     "digamma": [
         (-7.25, 5.189977214956288),
@@ -157,6 +157,7 @@ def erfinv(y):
     [
         (tcore.lgamma, math.lgamma, np.r_[SMALL, 1 / SMALL[100:], np.linspace(-3.1, 8.95, 2003)]),
         (tcore.digamma, lambda x: call(tcore.digamma, x), np.r_[SMALL, np.linspace(0.5, 30, 3000)]),
+        (tcore.erfc, math.erfc, np.linspace(-5, 11, 4001)),
         (tcore.erfinv, erfinv, np.r_[np.linspace(-0.999, 0.999, 2000), 1 - SMALL[420:]]),
         (special.ndtri, NormalDist().inv_cdf, np.r_[SMALL, np.linspace(0.001, 0.999, 2000)]),
     ],
@@ -177,6 +178,7 @@ def test_vectorised_float32_is_within_eight_units(function, oracle, points):
         ("psi", [[-inf, -1, -0.0, 0.0, inf, nan]], [nan, nan, inf, -inf, inf, nan]),
         ("erfinv", [[-2, -1, 0, 1, nan]], [nan, -inf, 0, inf, nan]),
         ("ndtri", [[-1, 0, 0.5, 1, 2, nan]], [nan, -inf, 0, inf, nan, nan]),
+        ("erfc", [[-inf, 0, inf, nan]], [2, 1, 0, nan]),
         ("ndtr", [[-inf, 0, inf, nan]], [0, 0.5, 1, nan]),
         ("log_ndtr", [[-inf, inf, nan]], [-inf, 0, nan]),
         ("erfcx", [[-inf, -30, 0, inf, nan]], [inf, inf, 1, 0, nan]),
@@ -196,6 +198,13 @@ def test_vectorised_float32_is_within_eight_units(function, oracle, points):
 )
 def test_poles_and_limits(name, arguments, expected, dtype):
     assert_array_equal(call(getattr(special, name), *arguments, dtype=dtype), expected)
+
+
+def test_float64_inverses_reach_the_subnormals():
+    p = np.geomspace(1e-320, 0.4, 300)
+    assert_allclose(call(special.ndtri, p), [NormalDist().inv_cdf(x) for x in p], rtol=2e-15)
+    y = np.geomspace(1e-300, 0.5, 300)
+    assert_allclose([math.erf(x) for x in call(tcore.erfinv, y)], y, rtol=1e-15)
 
 
 def chebyshev(ratio):

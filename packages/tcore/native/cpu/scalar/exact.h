@@ -37,14 +37,18 @@ T lcm(T a, T b) {
 // The e of x = m 2^e with 1/2 <= |m| < 1. It is zero for zero, infinities and NaN.
 template <Floating T>
 T binary_exponent(T x) {
-  int exponent;
-  __builtin_frexp(x, &exponent);
-  return isnan(x) || isinf(x) ? 0 : exponent;
+  const double size = abs(x);
+  const bool subnormal = size < 0x1p-1022;
+  const int field = __builtin_bit_cast(uint64_t, subnormal ? size * 0x1p64 : size) >> 52;
+  return field == 0 || field == 2047 ? 0 : field - 1022 - 64 * subnormal;
 }
 
 // x 2^exponent, even where the power alone is out of range.
 template <Floating T>
 T ldexp(T x, T exponent) {
+  if (abs(exponent) < 1023 && exponent == int(exponent)) {
+    return T(x * __builtin_bit_cast(double, uint64_t(int(exponent) + 1023) << 52));
+  }
   if (isnan(exponent) || isinf(exponent)) return x * exp2(exponent);
   const int whole = int(maximum(T(-4096), minimum(exponent, T(4096))));
   const double scaled = __builtin_ldexp(x, whole);
@@ -63,11 +67,10 @@ template <class Stored, class Bits, Floating T>
 T step_towards(T from, T towards) {
   const Stored start = convert<Stored>(from), end = convert<Stored>(towards);
   const T a = convert<T>(start), b = convert<T>(end);
-  if (isnan(a) || isnan(b)) return a + b;
-  if (a == b) return b;
   const Bits smallest = Bits(b < 0) << (8 * sizeof(Bits) - 1) | 1;
-  const Bits next = __builtin_bit_cast(Bits, start) + ((a < b) == (a > 0) ? 1 : -1);
-  return convert<T>(__builtin_bit_cast(Stored, a == 0 ? smallest : next));
+  const Bits next = __builtin_bit_cast(Bits, start) + 2 * ((a < b) == (a > 0)) - 1;
+  const T stepped = convert<T>(__builtin_bit_cast(Stored, a == 0 ? smallest : next));
+  return isnan(a) ? a : isnan(b) || a == b ? b : stepped;
 }
 
 // The step is that of the result's dtype, which for a half is not the one computed in.

@@ -1,7 +1,7 @@
 // The special functions that models use in bulk, on Vec<float> and Vec<double>.
 //
 // The float32 ones are within eight units in the last place; tools/fit_polynomials.py prints their
-// coefficients. The float64 ones, and unusual lanes, go to cpu/special/.
+// coefficients. The float64 ones, and unusual lanes, go to libm or cpu/special/.
 #pragma once
 
 #include "cpu/simd/math.h"
@@ -17,7 +17,14 @@ TC_INLINE Floats with_other_signs(Floats x, Floats value) {
   if (all(usual)) [[likely]] {
     return value;
   }
-  return usual ? value : each_lane(+[](float lane) { return float(Function(lane)); }, x);
+  float lanes[kLanes<float>];
+  store(lanes, value);
+  uint32_t others = 0;  // a branch for each lane would be mispredicted
+  for (int i = 0; i < kLanes<float>; ++i) others |= ~usual[i] & 1 << i;
+  for (; others; others &= others - 1) {
+    lanes[__builtin_ctz(others)] = float(Function(x[__builtin_ctz(others)]));
+  }
+  return load(lanes);
 }
 
 // Below this, Gamma(x + 1) = x Gamma(x) leads to the range from 1 to 2. Above, series serve.
@@ -55,6 +62,27 @@ TC_INLINE Floats inverse_erf(Floats y, Floats gap) {
   return w > 4.0f ? copysign(tail, y) : middle;
 }
 
+// erfinv(y), given also 1 - |y|. One step of Halley's method triples the digits of the float32 one.
+[[gnu::noinline]] inline Vec<double> inverse_erf(Vec<double> y, Vec<double> complement) {
+  const auto narrow = [](Vec<double> v) {
+    return shuffle<kLanes<float>>(convert<float>(v), convert<float>(v), [](int i) { return i; });
+  };
+  const Floats estimate = inverse_erf(narrow(abs(y)), narrow(complement * (2 - complement)));
+  Vec<double> x =
+      convert<double>(shuffle<kLanes<double>>(estimate, estimate, [](int i) { return i; }));
+  Vec<double> residual{};
+  for (int i = 0; i < kLanes<double>; ++i) {
+    residual[i] = complement[i] > 0.1 ? __builtin_erf(x[i]) - __builtin_fabs(y[i])
+                                      : complement[i] - __builtin_erfc(x[i]);
+  }
+  const Vec<double> step = residual * 0.886226925452758 * each_lane(__builtin_exp, x * x);
+  x -= step / (1 + x * step);
+  for (int i = 0; i < kLanes<double>; ++i) {
+    if (complement[i] < 1e-30) x[i] = special::tiny_erfcinv(complement[i]);
+  }
+  return copysign(x, y);
+}
+
 }  // namespace math_steps
 
 // The polynomial is what remains after the zeros at 1 and 2 are taken out.
@@ -86,6 +114,18 @@ TC_INLINE Vec<float> digamma(Vec<float> x) {
   return with_other_signs<special::digamma>(x, x < kStirling ? near : far);
 }
 
+// exp would magnify the rounding of x^2, so that is split into an exact square and a small rest.
+TC_INLINE Vec<float> erfc(Vec<float> x) {
+  using namespace math_steps;
+  const Floats a = min(broadcast(10.5f), abs(x)), high = (Floats)((Words)a & 0xfffff000);
+  const Floats scaled = polynomial((a - 2.0f) / (a + 2.0f), 1.2769784f, -0.09276393f, -0.16603106f,
+                                   0.16405492f, -0.054206017f, -0.008059118f, 0.008634298f,
+                                   0.0013134391f, -0.0012305408f, -0.00040023742f) /
+                        (1.0f + 2.0f * a);
+  const Floats tail = scaled * exp_near_zero((high - a) * (high + a)) * exp(-high * high);
+  return x < 0.0f ? 2.0f - tail : tail;
+}
+
 TC_INLINE Vec<float> erfinv(Vec<float> y) {
   return math_steps::inverse_erf(y, (1.0f - y) * (1.0f + y));
 }
@@ -96,7 +136,10 @@ TC_INLINE Vec<float> ndtri(Vec<float> p) {
 
 TC_INLINE Vec<double> lgamma(Vec<double> x) { return each_lane(special::lgamma, x); }
 TC_INLINE Vec<double> digamma(Vec<double> x) { return each_lane(special::digamma, x); }
-TC_INLINE Vec<double> erfinv(Vec<double> y) { return each_lane(special::erfinv, y); }
-TC_INLINE Vec<double> ndtri(Vec<double> p) { return each_lane(special::ndtri, p); }
+TC_INLINE Vec<double> erfc(Vec<double> x) { return each_lane(__builtin_erfc, x); }
+TC_INLINE Vec<double> erfinv(Vec<double> y) { return math_steps::inverse_erf(y, 1 - abs(y)); }
+TC_INLINE Vec<double> ndtri(Vec<double> p) {
+  return math_steps::inverse_erf(2 * p - 1, 2 * min(p, 1 - p)) * 1.4142135623730951;
+}
 
 }  // namespace tc::cpu::TC_ISA

@@ -20,9 +20,8 @@ double igammac(double a, double x);
 
 // gaussian.cpp
 double erfcx(double x);
-double erfinv(double y);
 double log_ndtr(double x);
-double ndtri(double p);
+double tiny_erfcinv(double y);  // the inverse of erfc, for y below 1e-30
 
 // bessel.cpp
 double bessel_j0(double x);
