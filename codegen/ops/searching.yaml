@@ -11,13 +11,13 @@
   kernel: searchsorted
   differentiable: false
 
-- op: searchsorted.Scalar(Tensor sorted_sequence, Scalar input, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
+- op: searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
   variants: [function, out]
   composite: searching.searchsorted_number
 
 - op: bucketize.Tensor(Tensor input, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
   also:
-    - bucketize.Scalar(Scalar input, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
+    - bucketize.Scalar(Scalar self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
   doc: |
     For each value, how many of the sorted `boundaries` are below it, or with `right` not above it.
 
