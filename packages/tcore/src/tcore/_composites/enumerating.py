@@ -85,7 +85,8 @@ def _number(end: Tensor | complex) -> complex:
         return end
     if end.ndim:
         raise RuntimeError(f"an end must have no dimensions, but has shape {tuple(end.shape)}")
-    return end.item()
+    number: complex = end.item()
+    return number
 
 
 def linspace(
