@@ -1,4 +1,4 @@
-# Orthogonal and spectral decompositions, over NumPy's LAPACK. Leading dimensions are batches.
+# Orthogonal and spectral decompositions. Leading dimensions are batches.
 
 # QR
 
@@ -13,7 +13,7 @@
             [-0.8000]])
   namespace: linalg
   variants: [function, out]
-  python: {shape: lapack.qr_results, kernel: lapack.qr}
+  composite: reflectors.qr
   vjp: {A: "_qr_backward(grad_Q, grad_R, Q, R, mode)"}
 
 - op: _qr_backward(Tensor grad_Q, Tensor grad_R, Tensor Q, Tensor R, str mode) -> Tensor
@@ -38,7 +38,7 @@
     >>> tcore.geqrf(A).tau
     tensor([1.6000])
   variants: [function, method, out]
-  python: {shape: lapack.geqrf_results, kernel: lapack.geqrf}
+  composite: reflectors.geqrf
 
 - op: linalg_householder_product(Tensor input, Tensor tau) -> Tensor
   doc: |

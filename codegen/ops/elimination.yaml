@@ -1,4 +1,4 @@
-# The kernels under tcore.linalg that NumPy lacks, or runs without saying which matrix failed.
+# The kernels under tcore.linalg that NumPy lacks, widens, or runs without saying which one failed.
 # Their matrices are column-major. `info` is 0, or the 1-based step at which a matrix failed.
 
 - op: _lu_factor(Tensor A) -> (Tensor LU, Tensor pivots, Tensor info)
@@ -34,3 +34,21 @@
 
 - op: _ldl_solve(Tensor LD, Tensor pivots, Tensor B, bool hermitian) -> Tensor
   kernel: ldl_solve
+
+- op: _householder_factor(Tensor A) -> (Tensor packed, Tensor tau)
+  kernel: householder_factor
+
+# Q X or Q^H X, where Q is the product of the reflectors. Batches broadcast.
+- op: _reflect(Tensor packed, Tensor tau, Tensor X, bool adjoint) -> Tensor
+  kernel: reflect
+  composite: reflectors.reflect
+
+# The first `columns` columns of Q.
+- op: _reflect_identity(Tensor packed, Tensor tau, int columns) -> Tensor
+  kernel: reflect_identity
+  composite: reflectors.reflect_identity
+
+# An estimate, from below, of the condition number of R. It is not finite if R is singular.
+- op: _triangle_condition(Tensor packed) -> Tensor
+  kernel: triangle_condition
+  differentiable: false

@@ -171,9 +171,13 @@
   variants: [function, out]
   composite: spectral.lstsq
 
-- op: _least_squares(Tensor A, Tensor B, float rcond) -> (Tensor solution, Tensor rank, Tensor singular_values)
-  python: {shape: lapack.least_squares_results, kernel: lapack.least_squares}
+# Without `spectrum`, the singular values are left empty.
+- op: _least_squares(Tensor A, Tensor B, float rcond, bool spectrum) -> (Tensor solution, Tensor rank, Tensor singular_values)
+  composite: spectral.least_squares
   vjp: {"A, B": "_least_squares_backward(grad, A, B, rcond, needs)"}
+
+- op: _least_squares_by_svd(Tensor A, Tensor B, float rcond) -> (Tensor solution, Tensor rank, Tensor singular_values)
+  python: {shape: lapack.least_squares_results, kernel: lapack.least_squares}
 
 - op: _least_squares_backward(Tensor grad, Tensor A, Tensor B, float rcond, bool[2] needs) -> (Tensor, Tensor)
   composite: linalg_gradients.least_squares

@@ -33,6 +33,7 @@ CASES = {
     "cholesky_solve": (lambda A: tcore.cholesky_solve(A, A.tril()), [SQUARE]),
     "cholesky_inverse": (lambda A: tcore.cholesky_inverse(A.triu(), True), [SQUARE]),
     "qr": (lambda A: without_phase([linalg.qr(A).Q, linalg.qr(A).R + 1j]), [TALL, WIDE]),
+    "reflectors": (lambda A: tcore.orgqr(A, A[0]) + tcore.ormqr(A, A[1], A), [TALL]),
     "eigh": (lambda A: without_phase(linalg.eigh(definite(A))), [WIDE]),
     "eigvalsh": (lambda A: linalg.eigvalsh(definite(A)), [WIDE]),
     "eig": (lambda A: without_phase(linalg.eig(A)), [(2, 2)]),

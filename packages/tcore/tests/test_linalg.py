@@ -129,15 +129,50 @@ def test_eigenvectors_are_only_scaled(dtype):
     assert_close(linalg.eigvalsh(tcore.tensor(a)), values.numpy())
 
 
-def test_decompositions_need_only_numpys_public_functions(monkeypatch):
-    a = draw(3, 3)
-    expected = np.linalg.svdvals(a)
-    monkeypatch.delattr(np.linalg, "_umath_linalg")
-    A = tcore.tensor(a)
-    for values in (linalg.svd(A).S, linalg.svdvals(A)):
-        assert_close(values, expected)
-    for squares in (linalg.eigh(A @ A.T).eigenvalues, linalg.eigvalsh(A @ A.T)):
-        assert_close(squares, expected[::-1] ** 2)
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (2, 9, 9), (150, 70), (70, 150), (2, 131, 131), (9, 2100)]
+)
+def test_qr_has_lapacks_signs(shape, dtype):
+    a, b = draw(*shape, dtype=dtype), draw(*shape[:-1], 20, dtype=dtype, seed=1)
+    a += 30 * np.eye(*shape[-2:]) * np.sign(a.real)
+    A, B = tcore.tensor(a), tcore.tensor(b)
+    for mode in ("reduced", "complete"):
+        q, r = np.linalg.qr(wide(a), mode)
+        assert_close(linalg.qr(A, mode).Q, q)
+        assert_close(linalg.qr(A, mode).R, r)
+    packed, tau = tcore.geqrf(A)
+    assert_close(tau, np.linalg.qr(wide(a), "raw")[1])
+    assert_close(tcore.ormqr(packed.contiguous(), tau, B), q @ b)
+    assert_close(tcore.ormqr(packed, tau, B.mT, False, True), b.mT @ adjoint(q))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_qr_holds_at_any_scale_and_rank(dtype):
+    a, limits = draw(40, 30, dtype=dtype), np.finfo(dtype)
+    for scale in (limits.max / 1000, limits.tiny * 1000):
+        Q, R = linalg.qr(tcore.tensor(a * scale))
+        assert_close(Q @ R, a * scale)
+    for matrix in (a * (limits.tiny / 1000), 0 * a, np.ones((90, 90), dtype)):
+        Q = linalg.qr(tcore.tensor(matrix)).Q
+        assert_close(Q.mH @ Q, np.eye(Q.shape[1]))
+
+
+@pytest.mark.parametrize("driver", ["gels", "gelsy"])
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(2, 1, 7, 3), (1, 1, 150, 70), (2, 1, 70, 150)])
+def test_least_squares_of_full_rank(shape, dtype, driver):
+    a, b = draw(*shape, dtype=dtype), draw(1, 3, shape[-2], 17, dtype=dtype, seed=1)
+    found = linalg.lstsq(tcore.tensor(a), tcore.tensor(b), driver=driver)
+    assert_close(found.solution, np.linalg.pinv(wide(a)) @ b)
+    assert (found.rank == min(shape[-2:])).all()
+
+
+def test_least_squares_sees_a_lost_rank_that_the_diagonal_hides():
+    a, b = np.eye(60) - np.tri(60, k=-1).T, draw(60, 1)
+    found = linalg.lstsq(tcore.tensor(a), tcore.tensor(b))
+    assert found.rank == 59
+    assert_close(found.solution, np.linalg.lstsq(a, b)[0])
 
 
 @pytest.mark.parametrize("batch", [(), (2,)])
@@ -234,6 +269,7 @@ def pivots(*values):
         (lambda: linalg.svd(NAN), linalg.LinAlgError, "NaN"),
         (lambda: linalg.eigh(NAN), linalg.LinAlgError, "NaN"),
         (lambda: linalg.eig(NAN), RuntimeError, "NaN"),
+        (lambda: linalg.lstsq(NAN, EYE), RuntimeError, "NaN"),
         (lambda: linalg.det(tcore.ones(2, 3)), RuntimeError, r"square.*\(2, 3\)"),
         (lambda: linalg.inv(EYE.long()), RuntimeError, "int64"),
         (lambda: linalg.qr(EYE.half()), NotImplementedError, "float16"),

@@ -114,4 +114,11 @@ void clear_upper_triangle(Matrix<T> a) {
   for (int64_t j = 1; j < a.columns; ++j) __builtin_memset(&a(0, j), 0, j * sizeof(T));
 }
 
+// `a` is dense.
+template <class T>
+void set_identity(Matrix<T> a) {
+  __builtin_memset(a.data, 0, a.rows * a.columns * sizeof(T));
+  for (int64_t j = 0; j < a.rows && j < a.columns; ++j) a(j, j) = T(1);
+}
+
 }  // namespace tc::cpu

@@ -66,6 +66,21 @@ def new_matrices(A: Tensor, rows: int, columns: int, dtype: tcore.dtype | None =
     return A.new_empty_strided((*A.shape[:-2], rows, columns), strides, dtype=dtype)
 
 
+def new_solutions(A: Tensor, B: Tensor) -> Tensor:
+    """Check a least-squares problem, and return its solutions uninitialised."""
+    check_matrices(A)
+    check_same_dtype(A, B)
+    if A.ndim != B.ndim or A.shape[-2] != B.shape[-2]:
+        raise RuntimeError(
+            f"the matrix has shape {tuple(A.shape)} and the right-hand side {tuple(B.shape)}, "
+            "but they need the same numbers of dimensions and of rows"
+        )
+    batch = common_batch(A.shape[:-2], B.shape[:-2])
+    # LAPACK solves in place, so PyTorch's solutions have the strides of the longer side.
+    whole = new_matrices(B.expand(*batch, -1, -1), max(A.shape[-2:]), B.shape[-1])
+    return whole[..., : A.shape[-1], :]
+
+
 def column_major(A: Tensor) -> Tensor:
     return A if A.mT.is_contiguous() else A.mT.contiguous().mT
 

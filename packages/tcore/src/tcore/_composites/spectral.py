@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 import tcore
 from tcore import Tensor, ops
-from tcore._matrices import check_matrices, holds_vectors, new_matrices, real_dtype
+from tcore._matrices import check_matrices, holds_vectors, new_matrices, new_solutions, real_dtype
 
 Tolerance = Tensor | float | None
 
@@ -69,10 +71,41 @@ def pinv_by_rcond(A: Tensor, rcond: Tensor | float, hermitian: bool) -> Tensor:
     return pinv(A, 0.0, rcond, hermitian)
 
 
+def _solve_by_qr(A: Tensor, B: Tensor, rcond: float) -> Tensor | None:
+    """The shortest solutions, or None unless every matrix is clearly of full rank."""
+    (m, n), X = A.shape[-2:], new_solutions(A, B)
+    packed, tau = ops._householder_factor(A if m >= n else A.mH)
+    # R's diagonal alone can hide a small singular value. The estimate is low, hence the margin of
+    # two, and rounding blurs any singular value that is below the noise.
+    noise = 4 * tcore.finfo(A.dtype).eps * math.sqrt(max(m, n))
+    if not (ops._triangle_condition(packed) < 0.5 / max(rcond, noise)).all():
+        return None
+    R = packed[..., : min(m, n), :]
+    if m >= n:
+        rotated = ops._reflect(packed, tau, B, True)[..., :n, :]
+        return X.copy_(ops._solve_triangular(R, rotated, True, False))
+    X[..., :m, :] = ops._solve_triangular(R.mH, B, False, False)
+    X[..., m:, :] = 0
+    return ops._reflect(packed, tau, X, False)
+
+
+def least_squares(
+    A: Tensor, B: Tensor, rcond: float, spectrum: bool
+) -> tuple[Tensor, Tensor, Tensor]:
+    if spectrum:
+        return ops._least_squares_by_svd(A, B, rcond)
+    X = _solve_by_qr(A, B, rcond) if A.numel() and not A.is_meta else None
+    if X is None:
+        X, rank, _ = ops._least_squares_by_svd(A, B, rcond)
+    else:
+        rank = A.new_full(A.shape[:-2], min(A.shape[-2:]), dtype=tcore.int64)
+    return X, rank, A.new_empty(0, dtype=real_dtype(A.dtype))
+
+
 def lstsq(
     A: Tensor, B: Tensor, rcond: float | None, driver: str | None
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Solved by singular values: the driver decides only the cutoff and what is returned."""
+    """The driver decides only the cutoff and what is returned."""
     check_matrices(A)
     name = "gelsy" if driver is None else driver.lower()
     if name not in ("gels", "gelsy", "gelsd", "gelss"):
@@ -81,7 +114,8 @@ def lstsq(
     cutoff = eps * max(m, n) if rcond is None else eps if rcond < 0 else rcond
     vectors = holds_vectors(A, B)
     B = B.unsqueeze(-1) if vectors else B
-    X, rank, values = ops._least_squares(A, B, 0.0 if name == "gels" else cutoff)
+    spectrum = name in ("gelsd", "gelss")
+    X, rank, values = ops._least_squares(A, B, 0.0 if name == "gels" else cutoff, spectrum)
     deficient = rank < min(m, n)
     if name == "gels":
         ops._linalg_require(deficient & (rank > 0), "deficient")
@@ -93,7 +127,7 @@ def lstsq(
         X.squeeze(-1) if vectors else X,
         residuals,
         rank.new_empty(0) if name == "gels" else rank,
-        values.detach() if name in ("gelsd", "gelss") else values.new_empty(0),
+        values.detach(),
     )
 
 

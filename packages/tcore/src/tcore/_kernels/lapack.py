@@ -13,10 +13,9 @@ from tcore import Tensor
 from tcore._linalg_error import LinAlgError
 from tcore._matrices import (
     check_matrices,
-    check_same_dtype,
     check_shape,
-    common_batch,
     new_matrices,
+    new_solutions,
     real_dtype,
 )
 from tcore._numpy_exchange import share_tensor
@@ -72,50 +71,8 @@ def _store(results: tuple[Tensor, ...], arrays: Any) -> None:
         share_tensor(result)[...] = array
 
 
-def _run_directly(loop: str, array: NDArray[Any], results: tuple[Tensor, ...]) -> bool:
-    """Run a loop under `numpy.linalg` into `results`, or say that this NumPy has none by that name.
-
-    The public functions widen single precision, which takes twice the time and thrice the memory.
-    """
-    function = getattr(getattr(np.linalg, "_umath_linalg", None), loop, None)
-    if function is None or not array.size:
-        return False
-    try:
-        with np.errstate(all="ignore", invalid="raise"):  # how a loop reports LAPACK's failure
-            function(array, out=tuple(map(share_tensor, results)))
-    except FloatingPointError:
-        raise LinAlgError("LAPACK's iteration did not converge on this input") from None
-    return True
-
-
 def _new_spectrum(A: Tensor, dtype: tcore.dtype | None = None) -> Tensor:
     return A.new_empty((*A.shape[:-2], min(A.shape[-2:])), dtype=dtype or real_dtype(A.dtype))
-
-
-def qr_results(A: Tensor, mode: str) -> tuple[Tensor, Tensor]:
-    check_matrices(A)
-    if mode not in ("reduced", "complete", "r"):
-        raise RuntimeError(f"mode is {mode!r}, but it must be 'reduced', 'complete' or 'r'")
-    m, n = A.shape[-2:]
-    inner = m if mode == "complete" else min(m, n)
-    return A.new_empty(0) if mode == "r" else new_matrices(A, m, inner), new_matrices(A, inner, n)
-
-
-def qr(A: Tensor, mode: str, Q: Tensor, R: Tensor) -> None:
-    factors = _call(np.linalg.qr, share_tensor(A), mode)
-    if mode == "r":
-        _store((R,), (factors,))
-    else:
-        _store((Q, R), factors)
-
-
-def geqrf_results(A: Tensor) -> tuple[Tensor, Tensor]:
-    check_matrices(A)
-    return new_matrices(A, *A.shape[-2:]), _new_spectrum(A, A.dtype)
-
-
-def geqrf(A: Tensor, packed: Tensor, tau: Tensor) -> None:
-    _store((packed.mT, tau), _call(np.linalg.qr, share_tensor(A), "raw"))
 
 
 def eigvalsh_results(A: Tensor, triangle: str) -> Tensor:
@@ -134,9 +91,7 @@ def _hermitian(A: Tensor, triangle: str) -> NDArray[Any]:
 
 
 def eigvalsh(A: Tensor, triangle: str, values: Tensor) -> None:
-    array = _hermitian(A, triangle)
-    if not _run_directly("eigvalsh_lo" if triangle in "Ll" else "eigvalsh_up", array, (values,)):
-        _store((values,), (_call(np.linalg.eigvalsh, array, triangle),))
+    _store((values,), (_call(np.linalg.eigvalsh, _hermitian(A, triangle), triangle),))
 
 
 def eigh_results(A: Tensor, triangle: str) -> tuple[Tensor, Tensor]:
@@ -144,9 +99,7 @@ def eigh_results(A: Tensor, triangle: str) -> tuple[Tensor, Tensor]:
 
 
 def eigh(A: Tensor, triangle: str, *results: Tensor) -> None:
-    array = _hermitian(A, triangle)
-    if not _run_directly("eigh_lo" if triangle in "Ll" else "eigh_up", array, results):
-        _store(results, _call(np.linalg.eigh, array, triangle))
+    _store(results, _call(np.linalg.eigh, _hermitian(A, triangle), triangle))
 
 
 def eig_results(A: Tensor) -> tuple[Tensor, Tensor]:
@@ -167,9 +120,7 @@ def svdvals_results(A: Tensor, driver: str | None) -> Tensor:
 
 
 def svdvals(A: Tensor, _: str | None, values: Tensor) -> None:
-    array = _finite(share_tensor(A))
-    if not _run_directly("svd", array, (values,)):
-        _store((values,), (_call(np.linalg.svdvals, array),))
+    _store((values,), (_call(np.linalg.svdvals, _finite(share_tensor(A))),))
 
 
 def svd_results(A: Tensor, full: bool, driver: str | None) -> tuple[Tensor, Tensor, Tensor]:
@@ -179,27 +130,11 @@ def svd_results(A: Tensor, full: bool, driver: str | None) -> tuple[Tensor, Tens
 
 
 def svd(A: Tensor, full: bool, _: str | None, *results: Tensor) -> None:
-    array = _finite(share_tensor(A))
-    if not _run_directly("svd_f" if full else "svd_s", array, results):
-        _store(results, _call(np.linalg.svd, array, full))
+    _store(results, _call(np.linalg.svd, _finite(share_tensor(A)), full))
 
 
 def least_squares_results(A: Tensor, B: Tensor, _: float) -> tuple[Tensor, Tensor, Tensor]:
-    check_matrices(A)
-    check_same_dtype(A, B)
-    if A.ndim != B.ndim or A.shape[-2] != B.shape[-2]:
-        raise RuntimeError(
-            f"the matrix has shape {tuple(A.shape)} and the right-hand side {tuple(B.shape)}, "
-            "but they need the same numbers of dimensions and of rows"
-        )
-    batch = common_batch(A.shape[:-2], B.shape[:-2])
-    # LAPACK solves in place, so PyTorch's solutions have the strides of the longer side.
-    whole = new_matrices(B.expand(*batch, -1, -1), max(A.shape[-2:]), B.shape[-1])
-    return (
-        whole[..., : A.shape[-1], :],
-        A.new_empty(A.shape[:-2], dtype=tcore.int64),
-        _new_spectrum(A),
-    )
+    return new_solutions(A, B), A.new_empty(A.shape[:-2], dtype=tcore.int64), _new_spectrum(A)
 
 
 def _shortest_solution(a: NDArray[Any], b: NDArray[Any], rcond: float) -> tuple[Any, ...]:
