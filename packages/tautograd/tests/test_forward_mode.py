@@ -50,6 +50,13 @@ def write_by_index(x, y):
     return z.index_fill_(0, tcore.tensor([2]), 7.0)
 
 
+def factorize(x):
+    square = x @ x.t() + tcore.eye(3)
+    values, vectors = tcore.linalg.eigh(square)
+    factors = [tcore.linalg.cholesky(square, upper=upper) for upper in (False, True)]
+    return values, vectors.square(), *factors, tcore.linalg.solve(square, x)
+
+
 def convolve(x, w):
     return ops.avg_pool2d(ops.max_pool2d(tcore.conv2d(x, w, w[:, 0, 0, 0], padding=1), 2), 2)
 
@@ -69,6 +76,8 @@ CASES = {
         (2, 3),
     ),
     "products": (lambda a, b: tcore.addmm(b[0], a, b, beta=2, alpha=3) @ b.t(), (2, 3), (3, 2)),
+    "factorizations": (factorize, (3, 3)),
+    "fft": (lambda x: tcore.fft.irfft(tcore.fft.rfft(x) ** 2), (4,)),
     "convolution": (convolve, (1, 1, 4, 4), (2, 1, 3, 3)),
     "softmax": (lambda x: (x.softmax(1), ops.cross_entropy_loss(x, tcore.tensor([2, 0]))), (2, 3)),
     "layer_norm": (lambda x, w: ops.native_layer_norm(x, [3], w, w, 1e-5)[0], (2, 3), (3,)),

@@ -69,6 +69,8 @@ CASES = {
     "products": (lambda a, b, v: (a @ b @ v) @ (b.t() @ a.t() @ v), (2, 3), (3, 2), (2,)),
     "addmm": (lambda c, a, b: tcore.addmm(c, a, b, beta=2, alpha=3), (2,), (4, 3), (3, 2)),
     "bmm": (lambda c, a, b: tcore.baddbmm(c, a, b) @ b.mT, (2,), (2, 4, 3), (2, 3, 2)),
+    "solve": (lambda a, b: tcore.linalg.solve(a, b) * tcore.linalg.det(a), (3, 3), (3,)),
+    "fft": (lambda x: tcore.fft.irfft(tcore.fft.rfft(x, dim=0) ** 2, dim=0), (4, 2)),
     "linear": (ops.linear, (2, 2, 3), (4, 3), (4,)),
     "linear_vector": (ops.linear, (3,), (4, 3), (4,)),
     "convolution": (conv(groups=2), (2, 4, 5, 4), (6, 2, 3, 3), (6,)),
@@ -193,6 +195,11 @@ def test_writes_reach_the_mapped_input_and_an_empty_batch_gives_empty_results():
     vmap(lambda column, value: column[1:].add_(value), (1, 0))(x, tcore.arange(3.0))
     assert x.tolist() == [[0, 0, 0], [0, 1, 2]]
     assert vmap(lambda x: x.view(-1, 2).sum(0).cumsum(0))(tcore.zeros(0, 4)).shape == (0, 2)
+
+
+def test_a_composite_that_reads_values_runs_for_one_sample_at_a_time():
+    x, q = tcore.arange(5.0), tcore.tensor([0.25, 1.0])
+    assert vmap(x.quantile)(q).tolist() == [1, 4]
 
 
 @pytest.mark.parametrize("chunk_size", [None, 2])

@@ -57,6 +57,27 @@ def _linear(call: Call) -> Any:
     return result if call["bias"] is None else result + call.padded("bias", len(shape))
 
 
+@rule("linalg_qr linalg_eig linalg_eigh linalg_eigvalsh linalg_svd linalg_svdvals linalg_det")
+@rule("linalg_slogdet linalg_cholesky_ex linalg_matrix_exp cholesky_solve cholesky_inverse")
+@rule("_inverse _cofactors _lu_factor _solve_triangular _solve_factored _cdist_forward")
+def _stack_of_matrices(call: Call) -> Any:
+    names = call.tensors()
+    ranks = {call.rank(name) + (name == "pivots") for name in names}
+    if len(ranks) > 1 or min(ranks) < 2:
+        return NotImplemented
+    return call.run(**{name: call.batch(name) for name in names})
+
+
+@rule("_pivot_order")
+def _stack_of_pivots(call: Call) -> Any:
+    return call.run() if call.rank("pivots") else NotImplemented
+
+
+@rule("_linalg_require")
+def _require_of_all(call: Call) -> Any:
+    return call.repeated(call.run())
+
+
 # Convolutions. With weights of its own, each sample becomes one more group of channels.
 
 

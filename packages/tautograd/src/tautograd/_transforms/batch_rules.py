@@ -259,10 +259,12 @@ def along(call: Call, rank: int, **changes: Any) -> Any:
 @rule("squeeze_.dim squeeze_.dims transpose_ diagonal unfold flip sort topk max.dim min.dim")
 @rule("cumsum cumprod cummax cummin logcumsumexp var_mean std_mean select_scatter slice_scatter")
 @rule("_softmax _log_softmax _softmax_backward_data _log_softmax_backward_data")
-@rule("gather scatter_ scatter_add_ scatter_reduce_")
+@rule("gather scatter_ scatter_add_ _scatter_fold diagonal_scatter _recurrence _floating_nansum")
+@rule("kthvalue median.dim nanmedian.dim mode _fft_c2c _fft_r2c _fft_c2r")
 def _along_dims(call: Call) -> Any:
     names = call.tensors()
-    if call.op.name != "select_scatter" and len(set(map(call.rank, names))) > 1:
+    drops_a_dim = call.op.name in ("select_scatter", "diagonal_scatter")
+    if not drops_a_dim and len(set(map(call.rank, names))) > 1:
         return NotImplemented
     return along(call, call.rank(call.first), **{name: call.batch(name) for name in names})
 
@@ -273,6 +275,7 @@ def _unsqueeze(call: Call) -> Any:
 
 
 @rule("select_backward slice_backward diagonal_backward unfold_backward _unreduce")
+@rule("_fft_r2c_backward")
 def _along_dims_of_result(call: Call) -> Any:
     shape = call.values[1]
     return along(call, len(shape), **{call.names[1]: (call.size, *shape)})

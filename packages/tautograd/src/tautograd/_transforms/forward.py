@@ -50,9 +50,8 @@ class ForwardLevel(AttachingLevel):
 
     def _known_slot(self, tensor: Tensor) -> Slot | None:
         slot = self._slots.get(tensor)
-        if slot is None and (base := transforms.base_of(tensor)) is not None:
-            if source := self._slots.get(base):
-                return self._slots.put(tensor, Slot(tensor, source))
+        if slot is None and (source := self._slots.get(transforms.base_of(tensor))):
+            return self._slots.put(tensor, Slot(tensor, source))
         return slot
 
     def _slot(self, tensor: Tensor) -> Slot:
@@ -140,11 +139,14 @@ class ForwardLevel(AttachingLevel):
 
     def _compute(self, op: Op, arguments: Arguments) -> Any:
         results = op(arguments)
+        self._push(op, arguments, results)
+        return results
+
+    def _push(self, op: Op, arguments: Arguments, results: Any) -> None:
         if any(map(is_inexact, leaves_of(results))) and (tangents := self._tangents(op, arguments)):
             found = tangents_of_results(op, arguments, tangents, results)
             for result, tangent in zip(leaves_of(results), leaves_of(found), strict=True):
                 self.assign(result, tangent)
-        return results
 
     def _view(self, op: Op, arguments: Arguments, moves: bool) -> Any:
         results = op(arguments)
@@ -154,10 +156,7 @@ class ForwardLevel(AttachingLevel):
                 transforms.mark(view, moves or wrapped.get(view) is not None)
         # Without this shortcut, a view reads its tangent by position when it first needs it.
         if moves and is_linear(op) and op.name != "as_strided":
-            if tangents := self._tangents(op, arguments):
-                found = tangents_of_results(op, arguments, tangents, results)
-                for view, tangent in zip(leaves_of(results), leaves_of(found), strict=True):
-                    self.assign(view, tangent)
+            self._push(op, arguments, results)
         return results
 
     def _reshape(self, op: Op, arguments: Arguments, moves: bool) -> Any:

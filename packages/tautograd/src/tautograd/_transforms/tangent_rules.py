@@ -46,6 +46,8 @@ def tangents_of_results(op: Op, arguments: Arguments, tangents: list[Any], resul
         return _linear(op, kind, arguments, tangents)
     if op.name in _BILINEAR:
         return _bilinear(op, arguments, tangents)
+    if op.name in _DIRECT:
+        return _DIRECT[op.name](arguments, tangents[0], results)
     if kind.partials:
         tensors = [results, *operands(arguments, op.tensors)]
         if kind.holomorphic or not any(tensor.is_complex() for tensor in tensors):
@@ -108,6 +110,45 @@ def _pointwise(
             wide = tangent if tangent.shape == result.shape else tangent.expand(result.shape)
             terms.append(partial(wide, values, result))
     return _sum(terms)
+
+
+def _softmax(arguments: Arguments, tangent: Tensor, result: Tensor) -> Tensor:
+    return result * (tangent - (result * tangent).sum(arguments[1], keepdim=True))
+
+
+def _log_softmax(arguments: Arguments, tangent: Tensor, result: Tensor) -> Tensor:
+    return tangent - (result.exp() * tangent).sum(arguments[1], keepdim=True)
+
+
+# The next two take the tangent to be Hermitian like the matrix, as PyTorch does, where transposing
+# backward would first make it so.
+
+
+def _cholesky(arguments: Arguments, tangent: Tensor, results: Any) -> tuple[Tensor, None]:
+    """dL = L F(inv(L) dA inv(L)^H), where F keeps the lower triangle and halves its diagonal."""
+    upper = arguments[1]
+    factor, tangent = (results[0].mH, tangent.mH) if upper else (results[0], tangent)
+    inner = ops.linalg_solve_triangular(factor, tangent, upper=False)
+    inner = ops.linalg_solve_triangular(factor, inner.mH, upper=False).mH
+    found = factor @ ((inner.tril() + inner.tril(-1)) / 2)
+    return found.mH if upper else found, None
+
+
+def _eigh(arguments: Arguments, tangent: Tensor, results: Any) -> tuple[Tensor, Tensor]:
+    """With P = V^H dA V, dw = diag(P) and dV = V (P[i, j] / (w[j] - w[i])) off the diagonal."""
+    values, vectors = results
+    inner = vectors.mH @ tangent @ vectors
+    same = tcore.eye(values.shape[-1], dtype=tcore.bool, device=values.device)
+    gaps = (values.unsqueeze(-2) - values.unsqueeze(-1)).masked_fill(same, 1)
+    return inner.diagonal(0, -2, -1).real, vectors @ (inner / gaps).masked_fill(same, 0)
+
+
+_DIRECT: dict[str, Callable[[Arguments, Tensor, Any], Any]] = {
+    "_softmax": _softmax,
+    "_log_softmax": _log_softmax,
+    "linalg_cholesky_ex": _cholesky,
+    "linalg_eigh": _eigh,
+}
 
 
 def _transposed(op: Op, arguments: Arguments, tangents: list[Any], results: Any) -> Any:
