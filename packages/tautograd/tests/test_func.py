@@ -67,6 +67,28 @@ def test_a_function_may_branch_on_values_when_they_are_not_batched():
         assert jacobian(f)(X).tolist() == [[2, 0], [0, 4]]
 
 
+def test_subclasses_keep_their_class_and_their_derivatives():
+    class Tagged(tcore.Tensor):
+        pass
+
+    def f(x):
+        y = x.as_subclass(Tagged) * x
+        assert type(y) is Tagged
+        return y
+
+    for jacobian in (func.jacrev, func.jacfwd):
+        for x in (X, X.as_subclass(Tagged)):
+            assert jacobian(f)(x).tolist() == [[2, 0], [0, 4]]
+
+
+def test_saved_tensor_hooks_cannot_drop_what_a_transform_follows():
+    hooks = tautograd.graph.saved_tensors_hooks(tcore.Tensor.detach, lambda x: x)
+    with hooks, pytest.raises(RuntimeError, match="saved_tensors_hooks"):
+        func.grad(tcore.sin)(Y)
+    with hooks, forward_ad.dual_level(), pytest.raises(NotImplementedError, match="tangents"):
+        forward_ad.make_dual(Y.clone().requires_grad_(), Y).sin().backward()
+
+
 def test_a_saved_tensor_that_was_overwritten_is_noticed():
     with pytest.raises(RuntimeError, match="modified by an inplace"):
         func.grad(lambda x: x.exp().add_(1).sum())(X)

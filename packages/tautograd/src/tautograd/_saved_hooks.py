@@ -9,7 +9,7 @@ from typing import Any
 
 import tcore
 from tautograd import _C
-from tcore import Tensor
+from tcore import Tensor, transforms
 
 
 class _State(threading.local):
@@ -42,10 +42,25 @@ class saved_tensors_hooks:
         self.pack_hook = pack_hook
         self.unpack_hook = unpack_hook
 
+    # A hook keeps values, and would silently lose what a transform keeps with them.
+
+    def _pack(self, tensor: Tensor) -> Any:
+        if transforms.is_transforming():
+            raise RuntimeError("saved_tensors_hooks: they cannot be used with func.grad or vjp")
+        return self.pack_hook(tensor)
+
+    def _unpack(self, packed: Any) -> Tensor:
+        if transforms.watching_twins():
+            raise NotImplementedError(
+                "saved_tensors_hooks: backward cannot use them inside forward mode, since they "
+                "keep no tangents"
+            )
+        return self.unpack_hook(packed)
+
     def __enter__(self) -> None:
         if _state.refusal is not None:
             raise RuntimeError(_state.refusal)
-        _state.stack.append((self.pack_hook, self.unpack_hook))
+        _state.stack.append((self._pack, self._unpack))
         _C.set_saved_hooks(_state.stack[-1])
 
     def __exit__(self, *exception: object) -> None:

@@ -32,6 +32,11 @@ nb::object adopt(nb::handle cls, Tensor tensor) {
               "the class must derive from Tensor");
   if (tensor->object) {  // made by __torch_dispatch__
     PyObject* const object = static_cast<PyObject*>(tensor->object);
+    // A function transform knows its results by their objects, so those change their class.
+    if ((thread_state.transforming || tensor.has(kTransformed)) &&
+        Py_TYPE(object) == known.tensor && !intercepts(type)) {
+      nb::setattr(object, "__class__", cls);
+    }
     TC_CHECK_AS(TYPE, PyObject_TypeCheck(object, type), "a ", type_name(object),
                 " handles its own ops, so it cannot become a ", type->tp_name);
     return nb::borrow(object);

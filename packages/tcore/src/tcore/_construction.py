@@ -24,7 +24,9 @@ def _read(data: Any, dtype: dtype | None) -> tuple[Tensor, bool]:
             return tcore._numpy_exchange.tensor_from(data, dtype is not None), False
         if hasattr(data, "__dlpack__"):
             return tcore.from_dlpack(data), False
-    return _C.from_nested(data, dtype), True
+    result = _C.from_nested(data, dtype)
+    # A function transform lets only the results of ops be written.
+    return result.clone() if _C.is_transforming() else result, True
 
 
 @composite
@@ -47,8 +49,6 @@ def tensor(
     if not is_new or device is not None:
         with tcore.overrides.DisableTorchFunction():
             result = result.detach().to(device, dtype, copy=not is_new)
-    elif _C.is_transforming():  # a transform lets only the results of its ops be written
-        result = result.clone()
     return result.requires_grad_() if requires_grad else result
 
 

@@ -144,7 +144,7 @@ def _samples_outermost(batch: Tensor) -> Tensor:
     """Interleaved samples would refuse a `view` that works on the result for one sample."""
     if batch.is_contiguous() or batch.stride(0) == math.prod(batch.shape[1:]):
         return batch
-    return _laid_out(batch, sorted(range(1, batch.ndim), key=lambda d: -batch.stride(d)))
+    return _laid_out(batch, sorted(range(1, batch.ndim), key=lambda d: -batch.stride()[d]))
 
 
 def shifted(dim: int, rank: int) -> int:

@@ -154,7 +154,7 @@ _DIRECT: dict[str, Callable[[Arguments, Tensor, Any], Any]] = {
 def _transposed(op: Op, arguments: Arguments, tangents: list[Any], results: Any) -> Any:
     """Backward maps a cotangent u to J^T u, so its own backward maps a tangent t to J t."""
     statistics = updated_statistics(op, arguments)  # the first run has updated them
-    values = [None if i in statistics else value for i, value in enumerate(arguments)]
+    values: list[Any] = [None if i in statistics else value for i, value in enumerate(arguments)]
     given = leaves_of([values[i] for i in op.tensors])
     pushed: list[Tensor | None] = []
     for i in op.tensors:
