@@ -89,6 +89,14 @@ def test_saved_tensor_hooks_cannot_drop_what_a_transform_follows():
         forward_ad.make_dual(Y.clone().requires_grad_(), Y).sin().backward()
 
 
+def test_anomaly_mode_looks_at_every_sample():
+    slopes = func.vmap(func.grad(tcore.sqrt))
+    with tautograd.detect_anomaly():
+        assert slopes(tcore.tensor([1.0, 4.0])).tolist() == [0.5, 0.25]
+        with pytest.raises(RuntimeError, match="sqrt: made nan"):
+            slopes(tcore.tensor([1.0, -4.0]))
+
+
 def test_a_saved_tensor_that_was_overwritten_is_noticed():
     with pytest.raises(RuntimeError, match="modified by an inplace"):
         func.grad(lambda x: x.exp().add_(1).sum())(X)

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import tcore
 from tautograd import _C, anomaly_mode
+from tautograd._transforms.levels import layers_of
 from tcore import Tensor
 from tcore.modes import TorchDispatchMode, set_background_mode
 from tcore.overrides import DisableTorchFunction, TorchFunctionMode
@@ -66,7 +67,8 @@ def _count_nans(value: object) -> int:
             if isinstance(item, float | complex):
                 count += item != item
             elif _is_readable(item) and (item.is_floating_point() or item.is_complex()):
-                count += int(item.isnan().sum())
+                *_, values = layers_of(item)  # under vmap, those of all the samples
+                count += int(values.isnan().sum())
     return count
 
 
@@ -74,6 +76,7 @@ def _describe(tensor: Tensor) -> str:
     text = f"{str(tensor.dtype).rpartition('.')[2]} {tuple(tensor.shape)}"
     if not _is_readable(tensor) or tensor.numel() == 0:
         return text
+    *_, tensor = layers_of(tensor)
     with _unwatched():
         if tensor.is_complex():
             text, tensor = f"{text}, magnitudes", tensor.abs()
