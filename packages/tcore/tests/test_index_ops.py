@@ -165,3 +165,32 @@ BAD = [
 def test_bad_indices_raise(error, message, call):
     with pytest.raises(error, match=message):
         call(tcore.ones(2, 3), tcore.tensor([0, 1]))
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.int32])
+@pytest.mark.parametrize("order", "CF")
+def test_large_indices_are_followed(dtype, order):
+    random = np.random.default_rng(0)
+    values = random.integers(0, 99, (210, 203))
+    index = np.asarray(random.integers(0, 203, values.shape), dtype, order)
+    sums = values.copy()
+    np.add.at(sums, (np.arange(210)[:, None], index), values)
+    tensor = from_numpy(values)
+    assert_array_equal(tensor.scatter_add(1, from_numpy(index), tensor).numpy(), sums)
+    assert_array_equal(tensor[:, 1][from_numpy(index - 100)].numpy(), values[:, 1][index - 100])
+
+
+def test_large_index_may_be_its_own_target():
+    order = np.random.default_rng(0).permutation(40_000)
+    tensor = tcore.tensor(order)
+    tensor.scatter_(0, tensor, tcore.arange(40_000))
+    assert_array_equal(tensor.numpy(), order.argsort())
+
+
+@pytest.mark.parametrize("bad", [-1, 5])
+def test_large_index_is_checked_before_anything_is_written(bad):
+    target, index = tcore.zeros(5), tcore.zeros(40_000, dtype=tcore.int64)
+    index[-1] = bad
+    with pytest.raises(RuntimeError, match=str(bad)):
+        target.scatter_(0, index, 1.0)
+    assert not target.any()

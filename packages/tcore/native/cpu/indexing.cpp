@@ -61,11 +61,13 @@ Places selected(const Tensor& input, TensorSpan indices) {
   };
   // Masks come first: integers that are broadcast to no elements are not checked.
   Dims shape, dims;
-  int64_t dim = 0;
+  int64_t dim = 0, given = 0, last = 0;
   for (const Tensor& index : indices) {
     dims.push_back(dim);
     dim += index && is_mask(index) ? index.rank() : 1;
     if (!index) continue;
+    ++given;
+    last = dims.size() - 1;
     if (is_mask(index)) {
       Dims steps(input.strides().first(dim).last(index.rank()));
       for (int64_t& step : steps) step = stepped(step, input.itemsize());
@@ -73,8 +75,13 @@ Places selected(const Tensor& input, TensorSpan indices) {
     }
     shape = broadcast_index_shapes(shape, is_mask(index) ? offsets.shape() : index.shape());
   }
+  const Selection selection(input, indices, shape);
+  Places places{input, selection.shape, selection.strides, {}};
   if (count_elements(shape) == 0) {
     offsets = empty(shape, Dtype::Int64);
+  } else if (given == 1 && !offsets) {
+    follow_indices(places, dims[last], indices[last], kWrapping);
+    offsets = places.offsets;
   } else {
     for (int64_t i = 0; i < indices.size(); ++i) {
       if (!indices[i] || is_mask(indices[i])) continue;
@@ -82,19 +89,19 @@ Places selected(const Tensor& input, TensorSpan indices) {
     }
   }
   if (!offsets) offsets = one_value(0, Dtype::Int64);
-  const Selection selection(input, indices, shape);
-  return {input, selection.shape, selection.strides, with_trailing_dims(offsets, selection.after)};
+  places.offsets = with_trailing_dims(offsets, selection.after);
+  return places;
 }
 
 // The positions along a dimension that a vector of indices lists.
 Places positions(const Tensor& input, int64_t dim, const Tensor& index, IndexPolicy policy) {
   const Tensor whole = with_a_dim(input);
   dim = wrap_dim(dim, whole.rank());
-  const Tensor offsets = offsets_of_indices(whole, dim, index, policy);
-  Places places{input, whole.shape(), whole.strides(),
-                with_trailing_dims(offsets, whole.rank() - 1 - dim)};
+  Places places{input, whole.shape(), whole.strides(), {}};
   places.shape[dim] = index.numel();
   places.strides[dim] = 0;
+  follow_indices(places, dim, index, policy);
+  places.offsets = with_trailing_dims(places.offsets, whole.rank() - 1 - dim);
   return places;
 }
 
@@ -102,9 +109,9 @@ Places positions(const Tensor& input, int64_t dim, const Tensor& index, IndexPol
 Places elements(const Tensor& input, int64_t dim, const Tensor& index) {
   const Tensor whole = with_a_dim(input);
   dim = wrap_dim(dim, whole.rank());
-  Places places{input, with_a_dim(index).shape(), whole.strides(),
-                offsets_of_indices(whole, dim, index, kElements)};
+  Places places{input, with_a_dim(index).shape(), whole.strides(), {}};
   places.strides[dim] = 0;
+  follow_indices(places, dim, index, kElements);
   return places;
 }
 

@@ -4,6 +4,7 @@
 
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
+#include "shapes/indexing.h"
 #include "shapes/slicing.h"
 #include "tensor/geometry.h"
 #include "tensor/walk.h"
@@ -19,6 +20,20 @@ constexpr int64_t kFewestColumns = 128;
 // So many scattered cache lines stay in the first-level cache between passes.
 constexpr int64_t kBlock = 128;
 
+// The index at `data`, with `wrap` added if it is negative.
+uint64_t position_at(const char* data, uint64_t wrap) {
+  const int64_t given = *reinterpret_cast<const int64_t*>(data);
+  return given + (wrap & (given >> 63));
+}
+
+// `operand`, or a copy of it if writing to `target` could change it.
+Tensor apart_from(const Tensor& target, const Tensor& operand) {
+  if (overlap(target, operand) == Overlap::None) return operand;
+  const Tensor separate = empty(operand.shape(), operand.dtype());
+  copy(separate, operand);
+  return separate;
+}
+
 // Moves elements between places and a tensor of their shape.
 class Mover {
  public:
@@ -32,7 +47,7 @@ class Mover {
     // A short last dimension, such as the coordinates of points, is taken out of the walk. Each
     // of its positions is then a lane: a pass of its own over a block of the remaining row.
     if (shape_.size() > 1 && shape_.back() < kShortRow && offset_strides_.back() == 0 &&
-        places.strides.back() > 0 && count_elements(shape_) > kBlock) {
+        !places.size && places.strides.back() > 0 && count_elements(shape_) > kBlock) {
       lanes_ = std::exchange(shape_.back(), 1);
       lane_steps_[0] = stepped(other_strides_.back(), other.itemsize());
       lane_steps_[1] = stepped(places.strides.back(), other.itemsize());
@@ -91,6 +106,23 @@ class Mover {
     run<false>(walk.merge(), 0, walk.count());
   }
 
+  // As `move`. The indices were checked, but another thread may have changed them since.
+  template <bool Reads>
+  void move_by_indices(Run other, Run place, Run indices, int64_t length) const {
+    const uint64_t size = places_.size, step = places_.step;
+    int64_t offsets[kBlock];
+    for (; length > 0; length -= kBlock) {
+      const int64_t count = std::min(kBlock, length);
+      for (int64_t i = 0; i < count; ++i, indices.data += indices.step) {
+        const uint64_t position = position_at(indices.data, size);
+        offsets[i] = position < size ? position * step : 0;
+      }
+      move<Reads>(other, place, {reinterpret_cast<char*>(offsets), sizeof(int64_t)}, count);
+      other.data += count * other.step;
+      place.data += count * place.step;
+    }
+  }
+
   template <bool Reads>
   void move(Run other, Run place, Run offsets, int64_t length) const {
     if (offsets.step == 0 && length >= kShortRow) {
@@ -105,6 +137,10 @@ class Mover {
   template <bool Reads>
   void run(const Walk& walk, int64_t begin, int64_t end) const {
     walk.run(begin, end, [&](char* const* data, const int64_t* steps, int64_t length) {
+      if (places_.size) {
+        return move_by_indices<Reads>({data[0], steps[0]}, {data[1], steps[1]}, {data[2], steps[2]},
+                                      length);
+      }
       const int64_t block = lanes_ > 1 ? kBlock : length;
       for (int64_t i = 0; i < length; i += block) {
         for (int64_t lane = 0; lane < lanes_; ++lane) {
@@ -133,12 +169,7 @@ void read_places(const Places& places, const Tensor& result) {
 }
 
 void write_places(const Places& places, const Tensor& values, Combine how) {
-  Tensor source = values;
-  if (overlap(places.tensor, values) != Overlap::None) {
-    source = empty(values.shape(), values.dtype());
-    copy(source, values);
-  }
-  Mover(places, source, how).write();
+  Mover(places, apart_from(places.tensor, values), how).write();
 }
 
 Tensor offsets_of_indices(const Tensor& tensor, int64_t dim, const Tensor& index,
@@ -165,6 +196,32 @@ Tensor offsets_of_indices(const Tensor& tensor, int64_t dim, const Tensor& index
     }
   });
   return expanded ? table.view(index.shape(), broadcast_strides(table, index.shape()), 0) : table;
+}
+
+void follow_indices(Places& places, int64_t dim, const Tensor& index, IndexPolicy policy) {
+  const Tensor whole = with_a_dim(places.tensor);
+  bool once = index.numel() > kMoveGrain && index.numel() == count_elements(places.shape);
+  for (int64_t d = 0; d < index.rank(); ++d) once &= index.stride(d) != 0 || index.size(d) == 1;
+  if (!once) {
+    places.offsets = offsets_of_indices(whole, dim, index, policy);
+    return;
+  }
+  places.offsets =
+      index.dtype() == Dtype::Int64 ? apart_from(whole, index) : contiguous(index, Dtype::Int64);
+  places.size = whole.size(dim);
+  places.step = stepped(whole.stride(dim), whole.itemsize());
+  const uint64_t size = places.size, wrap = policy.wraps ? size : 0;
+  Walk walk(index.shape());
+  walk.add(places.offsets).merge();
+  parallel_for(walk.count(), kMoveGrain, [&](int64_t begin, int64_t end) {
+    walk.run(begin, end, [&](char* const* data, const int64_t* steps, int64_t length) {
+      for (int64_t i = 0; i < length; ++i) {
+        const char* const given = data[0] + i * steps[0];
+        if (position_at(given, wrap) < size) continue;
+        fail_index(*reinterpret_cast<const int64_t*>(given), dim, size, policy.status);
+      }
+    });
+  });
 }
 
 Tensor offsets_of_mask(const Tensor& mask, IntSpan steps) {

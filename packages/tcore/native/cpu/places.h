@@ -1,7 +1,8 @@
 // The one loop behind ops that read or write through indices.
 //
 // An op first turns its indices into a private table of byte offsets. So all of them are checked
-// before anything is written, and later writes to the index tensors change nothing.
+// before anything is written, and later writes to the index tensors change nothing. A large index
+// that is used only once is instead checked, and then turned into offsets a block at a time.
 #pragma once
 
 #include "cpu/rows.h"
@@ -15,6 +16,8 @@ struct Places {
   Dims shape;
   Dims strides;
   Tensor offsets;  // int64, broadcast to `shape`
+  // Unless `size` is 0, `offsets` holds indices among so many positions, `step` bytes apart.
+  int64_t size = 0, step = 0;
 };
 
 // Copies the places into `result`, which has their shape.
@@ -30,6 +33,8 @@ struct IndexPolicy {
 // The offsets, in the shape of `index`, of the positions that it names along a dimension.
 Tensor offsets_of_indices(const Tensor& tensor, int64_t dim, const Tensor& index,
                           IndexPolicy policy);
+// Sets the offsets of `places` to those, but makes no large table if each is used only once.
+void follow_indices(Places& places, int64_t dim, const Tensor& index, IndexPolicy policy);
 // A vector of dot(c, steps) for the coordinates c of each non-zero element of `mask`, in order.
 Tensor offsets_of_mask(const Tensor& mask, IntSpan steps);
 
