@@ -106,3 +106,12 @@ def test_stft_transforms_windowed_frames_and_istft_undoes_it():
 def test_bad_input_raises(call, error):
     with pytest.raises(error):
         call(tcore.ones(3, 4))
+
+
+@pytest.mark.parametrize("name", ["fftn", "ifftn", "rfftn", "irfftn"])
+@pytest.mark.parametrize("dim", [(0,), (2, 1), (0, 1, 2)])
+def test_transforms_of_many_blocks(name, dim):
+    signal = np.random.default_rng(1).standard_normal((3, 230, 170))
+    expected = getattr(np.fft, name)(signal, axes=dim)
+    got = getattr(tcore.fft, name)(single(signal), dim=dim).numpy()
+    np.testing.assert_allclose(got, expected, rtol=0, atol=1e-6 * np.abs(expected).max())

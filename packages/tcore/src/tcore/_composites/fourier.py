@@ -33,6 +33,14 @@ def _complex(input: Tensor) -> Tensor:
     return input.to(tcore.promote_types(input.dtype, tcore.complex64))
 
 
+def _conjugated(fresh: Tensor) -> Tensor:
+    """The conjugate of a tensor that nothing else holds, in its own memory unless recorded."""
+    if fresh.requires_grad:
+        return fresh.conj()
+    ops.imag(fresh).neg_()
+    return fresh
+
+
 def _signal(
     input: Tensor, s: Ints, dim: Ints, halved: bool = False
 ) -> tuple[Tensor, list[int], list[int]]:
@@ -71,7 +79,10 @@ def _full(forward: bool, input: Tensor, s: Ints, dim: Ints, norm: str | None) ->
     input, dims, _ = _signal(input, s, dim)
     if not dims:
         return _complex(input).clone()
-    return ops._fft_c2c(_complex(input), dims, normalization, forward)
+    if input.is_complex():
+        return ops._fft_c2c(input, dims, normalization, forward)
+    spectrum = ops._fft_r2c(input, dims, normalization, False)
+    return spectrum if forward else _conjugated(spectrum)
 
 
 def _from_real(forward: bool, input: Tensor, s: Ints, dim: Ints, norm: str | None) -> Tensor:
@@ -81,7 +92,7 @@ def _from_real(forward: bool, input: Tensor, s: Ints, dim: Ints, norm: str | Non
     input, dims, _ = _signal(input, s, dim)
     if forward:
         return ops._fft_r2c(input, dims, normalization, True)
-    half = ops._fft_r2c(input, dims[-1:], normalization, True).conj()
+    half = _conjugated(ops._fft_r2c(input, dims[-1:], normalization, True))
     return ops._fft_c2c(half, dims[:-1], normalization, False) if dims[:-1] else half
 
 

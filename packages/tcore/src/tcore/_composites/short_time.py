@@ -63,6 +63,7 @@ def stft(
         raise RuntimeError("onesided=True needs a real signal and a real window")
     if center and align_to_window is not None:
         raise RuntimeError("align_to_window can only be given with center=False")
+    is_flat = window is None and win_length in (None, n_fft)
     hop, width, window = _framing(input, n_fft, hop_length, win_length, window)
     if center:
         input = ops.pad(input.unsqueeze(0), (n_fft // 2, n_fft // 2), pad_mode).squeeze(0)
@@ -70,7 +71,9 @@ def stft(
         input = _centred(input, n_fft - width)
     if n_fft > input.shape[-1]:
         raise RuntimeError(f"n_fft is {n_fft}, but the signal has only {input.shape[-1]} samples")
-    frames = input.unfold(-1, n_fft, hop) * window
+    frames = input.unfold(-1, n_fft, hop)
+    if not is_flat:
+        frames = frames * window
     transform = ops.fft_fft if is_complex or onesided is False else ops.fft_rfft
     spectra = transform(frames, norm="ortho" if normalized else None).transpose_(-2, -1)
     return ops.view_as_real(spectra) if return_complex is False else spectra

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,9 @@ Array = NDArray[Any]
 _COMPLEX = {tcore.float32: tcore.complex64, tcore.float64: tcore.complex128}
 _REAL = {pair: part for part, pair in _COMPLEX.items()}
 _NORMS = ("backward", "ortho", "forward")
+# NumPy copies all that it is given whenever it converts or works in place, so it gets this many
+# elements at a time, though never too few lines to fill its vectors.
+_BLOCK, _FEWEST_LINES = 1 << 15, 8
 
 
 def _check(
@@ -65,16 +68,35 @@ def c2r_shape(input: Tensor, dim: Sequence[int], normalization: int, size: int) 
     return _allocate(input, dim, _REAL[input.dtype], size)
 
 
+def _blocks(source: Array, out: Array, axis: int) -> Iterator[tuple[Array, Array]]:
+    """Matching parts of the two arrays, each made of whole lines along `axis`."""
+    most = max(_BLOCK, _FEWEST_LINES * out.shape[axis])
+    if out.size <= most:
+        yield source, out
+        return
+    across = (d for d in range(out.ndim) if d != axis and out.shape[d] > 1)
+    outer = max(across, key=lambda d: out.strides[d])
+    step = max(most * out.shape[outer] // out.size, 1)
+    for start in range(0, out.shape[outer], step):
+        part = (slice(None),) * outer + (slice(start, start + step),)
+        yield from _blocks(source[part], out[part], axis)
+
+
 def _run(
     transform: Callable[..., Any], source: Array, n: int, axis: int, normalization: int, out: Array
 ) -> Array:
     forward = transform in (np.fft.fft, np.fft.rfft)
-    # Asked for no scaling, NumPy converts the whole of a single-precision array to double and takes
-    # twice as long. So let it divide by n, and undo that, unless the transform is short.
+    # Asked for no scaling, NumPy converts single precision to double and takes twice as long.
+    # So let it divide by n, and undo that, unless the transform is short.
     undone = normalization == 0 and n >= 16 and np.finfo(out.dtype).bits == 32
     scaling = 2 if undone else normalization
-    transform(source, n, axis, _NORMS[scaling if forward else 2 - scaling], out=out)
-    return np.multiply(out, n, out=out) if undone else out
+    for lines, into in _blocks(source, out, axis):
+        if transform is np.fft.fft:
+            lines = lines.astype(out.dtype, copy=False)
+        transform(lines, n, axis, _NORMS[scaling if forward else 2 - scaling], out=into)
+        if undone:
+            np.multiply(into, n, out=into)
+    return out
 
 
 def _along_each(
