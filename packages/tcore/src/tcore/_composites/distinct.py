@@ -8,6 +8,9 @@ import tcore
 from tcore import Tensor
 from tcore._composites.views import wrap_dim
 
+# Steps that need 64 bits or more for each element take about this many at a time.
+_BLOCK = 1 << 16
+
 
 class _Groups(NamedTuple):
     values: Tensor
@@ -19,12 +22,25 @@ class _Groups(NamedTuple):
         return tensors if len(tensors) > 1 else self.values
 
 
+def _kept(items: Tensor, mask: Tensor) -> Tensor:
+    """`items[mask]`, without its table of all the positions."""
+    if len(items) <= _BLOCK or items.requires_grad:
+        return items[mask]
+    masks = mask.split(_BLOCK)
+    sizes = [int(part.count_nonzero()) for part in masks]
+    kept = items.new_empty((sum(sizes), *items.shape[1:]))
+    for target, source, part in zip(kept.split(sizes), items.split(_BLOCK), masks, strict=True):
+        target.copy_(source[part])
+    return kept
+
+
 def _runs(items: Tensor, inverse: bool, counts: bool) -> _Groups:
     """The runs of equal neighbours along the first dimension."""
     differs = items[1:] != items[:-1]
     is_first = items.new_ones(len(items), dtype=tcore.bool)
     is_first[1:] = differs.flatten(1).any(1) if items.ndim > 1 else differs
-    groups = _Groups(items[is_first], is_first.cumsum(0).sub_(1) if inverse else None, None)
+    del differs
+    groups = _Groups(_kept(items, is_first), is_first.cumsum(0).sub_(1) if inverse else None, None)
     if not counts:
         return groups
     bounds = tcore.cat([is_first, is_first.new_ones(1)]).nonzero().view(-1)
@@ -48,10 +64,11 @@ def _distinct(vector: Tensor, inverse: bool, counts: bool) -> _Groups:
         least, most = int(vector.min()), int(vector.max())
         if most - least < len(vector):  # few enough values to count without sorting
             return _counted(vector, least, inverse, counts)
+    if not inverse:
+        return _runs(vector.sort()[0], inverse, counts)
     ordered, order = vector.sort()
     groups = _runs(ordered, inverse, counts)
-    if groups.inverse is None:
-        return groups
+    assert groups.inverse is not None
     return groups._replace(inverse=tcore.empty_like(order).scatter_(0, order, groups.inverse))
 
 
@@ -62,7 +79,7 @@ def _ranks(keys: Tensor) -> tuple[Tensor, int]:
     return places.view(keys.shape), len(values)
 
 
-def _row_ranks(matrix: Tensor) -> Tensor:
+def _band_ranks(matrix: Tensor) -> Tensor:
     """The place of each row in dictionary order. Each round merges the columns in pairs."""
     ranks, count = _ranks(matrix)
     while ranks.shape[1] > 1:
@@ -70,6 +87,23 @@ def _row_ranks(matrix: Tensor) -> Tensor:
         merged[:, : ranks.shape[1] // 2] += ranks[:, 1::2]
         ranks, count = _ranks(merged)
     return ranks.view(-1)
+
+
+def _row_ranks(matrix: Tensor) -> Tensor:
+    """As `_band_ranks`, a band of columns at a time, of only the rows that are still tied."""
+    rows, columns = matrix.shape
+    # Each band costs a sort of all the rows, so there are never very many.
+    least = columns // 32 + 1
+    start = max(_BLOCK // rows, least)
+    ranks = _band_ranks(matrix[:, :start])
+    while start < columns:
+        tied = (ranks.bincount() > 1)[ranks].nonzero().view(-1)
+        if not len(tied):
+            break
+        end = start + max(_BLOCK // len(tied), least)
+        keys = (ranks * rows).index_add_(0, tied, _band_ranks(matrix[tied, start:end]))
+        ranks, start = _ranks(keys)[0], end
+    return ranks
 
 
 def _distinct_slices(items: Tensor, inverse: bool, counts: bool) -> _Groups:

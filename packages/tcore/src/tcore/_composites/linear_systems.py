@@ -209,7 +209,19 @@ def cholesky_inverse(factor: Tensor, upper: bool) -> Tensor:
     if factor.numel():
         is_zero = (diagonal(factor) == 0).int()
         ops._linalg_require((is_zero.argmax(-1) + 1) * is_zero.amax(-1), "singular")
-    return cholesky_solve(identity(factor, factor.shape[-1]), factor, upper)
+    size, width = factor.shape[-1], 128
+    if size <= width:
+        return cholesky_solve(identity(factor, size), factor, upper)
+    # A trailing block of the inverse depends only on that block of the factor. So solve for a band
+    # of columns from the diagonal down, and mirror it, which needs no whole temporary matrix.
+    inverse = factor.new_empty(factor.shape).mT
+    for start in range(0, size, width):
+        end = min(start + width, size)
+        units = identity(factor, size - start, end - start)
+        band = cholesky_solve(units, factor[..., start:, start:], upper)
+        inverse[..., start:end, start:] = band.mH
+        inverse[..., start:, start:end] = band
+    return inverse
 
 
 def ldl_factor_ex(A: Tensor, hermitian: bool, check_errors: bool) -> tuple[Tensor, Tensor, Tensor]:
