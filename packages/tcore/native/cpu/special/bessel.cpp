@@ -1,6 +1,8 @@
 // Bessel functions of order 0 and 1. POSIX has J and Y; the modified ones, I and K, are here.
 #include <math.h>
 
+#include <array>
+
 #include "cpu/special/functions.h"
 
 namespace tc::cpu::special {
@@ -8,12 +10,33 @@ namespace {
 
 constexpr double kAsymptoticI = 20, kIntegralK = 2;
 
+// 1 / (k! (k + order)!), for as many k as matter when |x| <= 2.
+constexpr int kShortSeries = 13;
+constexpr auto kSeriesI = [] {
+  std::array<std::array<double, kShortSeries>, 2> table{{{1}, {1}}};
+  for (int order = 0; order < 2; ++order) {
+    for (int k = 1; k < kShortSeries; ++k) table[order][k] = table[order][k - 1] / k / (k + order);
+  }
+  return table;
+}();
+
 // I(x), as the sum of (x / 2)^(2k + order) / (k! (k + order)!).
 double i_by_series(int order, double x) {
   const double quarter = x * x / 4;
   double sum = 1;
-  for (double k = 1, term = 1; term > sum * kNegligible; ++k) {
-    sum += term *= quarter / (k * (k + order));
+  if (quarter <= 1) {
+    // A fixed length leaves no branch to mispredict, and the two halves run side by side.
+    double even = 0, odd = 0;
+#pragma GCC unroll 6
+    for (int k = kShortSeries - 1; k > 0; k -= 2) {
+      even = (even + kSeriesI[order][k]) * (quarter * quarter);
+      odd = odd * (quarter * quarter) + kSeriesI[order][k - 1];
+    }
+    sum += even + odd * quarter;
+  } else {
+    for (double k = 1, term = 1; term > sum * kNegligible; ++k) {
+      sum += term *= quarter / (k * (k + order));
+    }
   }
   return order ? sum * x / 2 : sum;
 }
