@@ -133,7 +133,14 @@
     tensor([2., 4.])
   namespace: linalg
   variants: [function, out]
-  composite: ops.linalg_eig(input)[0]
+  composite: ops.linalg_eig(input)[0] if input.requires_grad else ops._linalg_eigvals(input)
+
+- op: _linalg_eigvals(Tensor input) -> Tensor
+  python: {shape: lapack.eigvals_results, kernel: lapack.eigvals}
+  vjp: {input: "_eigvals_backward(grad, input, result)"}
+
+- op: _eigvals_backward(Tensor grad, Tensor A, Tensor values) -> Tensor
+  composite: linalg_gradients.eigvals
 
 # Singular values
 

@@ -118,6 +118,26 @@ def test_orthogonal_factors_multiply_back(shape, dtype):
     assert_close(linalg.pinv(A), np.linalg.pinv(wide(a)))
 
 
+@pytest.mark.parametrize("with_scipy", [True, False])
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_large_single_precision_decompositions_agree_with_numpy(dtype, with_scipy, monkeypatch):
+    if not with_scipy:
+        monkeypatch.setattr("tcore._kernels.single_precision._scipy", lambda: None)
+    a = well_conditioned(2, 128, 128, dtype=dtype)
+    x, exact = tcore.tensor(a), wide(a)
+    u, values, vh = linalg.svd(x)
+    assert_close(u * values.unsqueeze(-2) @ vh, exact)
+    assert_close(linalg.svdvals(x), np.linalg.svdvals(exact))
+    for triangle in "LU":
+        assert_close(linalg.eigvalsh(x, triangle), np.linalg.eigvalsh(exact, triangle))
+        assert_close(linalg.eigh(x, triangle)[0], np.linalg.eigvalsh(exact, triangle))
+    values, vectors = linalg.eig(x)
+    assert_close(vectors * values.unsqueeze(-2), exact @ vectors.numpy())
+    assert_close(linalg.eigvals(x).abs().sort().values, np.sort(abs(np.linalg.eigvals(exact))))
+    solution = linalg.lstsq(x[0], x[1], driver="gelsd").solution
+    assert_close(solution, np.linalg.solve(*exact))
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_eigenvectors_are_only_scaled(dtype):
     a = draw(2, 5, 5, dtype=dtype)

@@ -184,6 +184,17 @@ def eigvalsh(grad: Tensor, A: Tensor, triangle: str) -> Tensor:
     return (V * grad.unsqueeze(-2)) @ V.mH
 
 
+def eigvals(grad: Tensor, A: Tensor, values: Tensor) -> Tensor:
+    """With the vectors, LAPACK may find the values in another order, so they are matched up."""
+    again, V = ops.linalg_eig(A)
+    if values.numel():
+        distances = (again.unsqueeze(-1) - values.unsqueeze(-2)).detach().abs()
+        in_order = distances.diagonal(0, -2, -1) <= distances.amin(-1)  # keeps equal values apart
+        own = ops.arange(A.shape[-1], device=A.device)
+        grad = grad.gather(-1, own.where(in_order, distances.argmin(-1)))
+    return eig(grad, ops.zeros_like(V), again, V)
+
+
 def eig(grad_values: Tensor, grad_vectors: Tensor, values: Tensor, V: Tensor) -> Tensor:
     """Boeddeker and others (2017); the correction keeps the eigenvectors at unit length."""
     inner = V.mH @ grad_vectors

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 import tcore
 from tcore import Tensor
+from tcore._kernels import single_precision
 from tcore._linalg_error import LinAlgError
 from tcore._matrices import (
     check_matrices,
@@ -71,6 +72,17 @@ def _store(results: tuple[Tensor, ...], arrays: Any) -> None:
         share_tensor(result)[...] = array
 
 
+def _decompose(
+    name: str, results: tuple[Tensor, ...], matrices: NDArray[Any], *options: Any
+) -> None:
+    """Fill the results from the routine of that name."""
+    one_by_one = single_precision.applies_to(matrices)
+    routine = getattr(single_precision if one_by_one else np.linalg, name)
+    for index in np.ndindex(matrices.shape[:-2] if one_by_one else ()):
+        arrays = _call(routine, matrices[index], *options)
+        _store(tuple(result[index] for result in results), arrays if results[1:] else (arrays,))
+
+
 def _new_spectrum(A: Tensor, dtype: tcore.dtype | None = None) -> Tensor:
     return A.new_empty((*A.shape[:-2], min(A.shape[-2:])), dtype=dtype or real_dtype(A.dtype))
 
@@ -91,7 +103,7 @@ def _hermitian(A: Tensor, triangle: str) -> NDArray[Any]:
 
 
 def eigvalsh(A: Tensor, triangle: str, values: Tensor) -> None:
-    _store((values,), (_call(np.linalg.eigvalsh, _hermitian(A, triangle), triangle),))
+    _decompose("eigvalsh", (values,), _hermitian(A, triangle), triangle)
 
 
 def eigh_results(A: Tensor, triangle: str) -> tuple[Tensor, Tensor]:
@@ -99,17 +111,25 @@ def eigh_results(A: Tensor, triangle: str) -> tuple[Tensor, Tensor]:
 
 
 def eigh(A: Tensor, triangle: str, *results: Tensor) -> None:
-    _store(results, _call(np.linalg.eigh, _hermitian(A, triangle), triangle))
+    _decompose("eigh", results, _hermitian(A, triangle), triangle)
+
+
+def eigvals_results(A: Tensor) -> Tensor:
+    check_matrices(A, square=True)
+    return _new_spectrum(A, tcore.promote_types(A.dtype, tcore.complex64))
+
+
+def eigvals(A: Tensor, values: Tensor) -> None:
+    _decompose("eigvals", (values,), _finite(share_tensor(A), RuntimeError))
 
 
 def eig_results(A: Tensor) -> tuple[Tensor, Tensor]:
-    check_matrices(A, square=True)
-    dtype = tcore.promote_types(A.dtype, tcore.complex64)
-    return _new_spectrum(A, dtype), new_matrices(A, A.shape[-1], A.shape[-1], dtype)
+    values = eigvals_results(A)
+    return values, new_matrices(A, A.shape[-1], A.shape[-1], values.dtype)
 
 
 def eig(A: Tensor, *results: Tensor) -> None:
-    _store(results, _call(np.linalg.eig, _finite(share_tensor(A), RuntimeError)))
+    _decompose("eig", results, _finite(share_tensor(A), RuntimeError))
 
 
 def svdvals_results(A: Tensor, driver: str | None) -> Tensor:
@@ -120,7 +140,7 @@ def svdvals_results(A: Tensor, driver: str | None) -> Tensor:
 
 
 def svdvals(A: Tensor, _: str | None, values: Tensor) -> None:
-    _store((values,), (_call(np.linalg.svdvals, _finite(share_tensor(A))),))
+    _decompose("svdvals", (values,), _finite(share_tensor(A)))
 
 
 def svd_results(A: Tensor, full: bool, driver: str | None) -> tuple[Tensor, Tensor, Tensor]:
@@ -130,7 +150,7 @@ def svd_results(A: Tensor, full: bool, driver: str | None) -> tuple[Tensor, Tens
 
 
 def svd(A: Tensor, full: bool, _: str | None, *results: Tensor) -> None:
-    _store(results, _call(np.linalg.svd, _finite(share_tensor(A)), full))
+    _decompose("svd", results, _finite(share_tensor(A)), full)
 
 
 def least_squares_results(A: Tensor, B: Tensor, _: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -139,8 +159,11 @@ def least_squares_results(A: Tensor, B: Tensor, _: float) -> tuple[Tensor, Tenso
 
 def _shortest_solution(a: NDArray[Any], b: NDArray[Any], rcond: float) -> tuple[Any, ...]:
     # LAPACK's driver takes one matrix, overrides an rcond outside (0, 1), and is slow on a wide b.
-    if a.ndim == 2 and a.size and 0 < 4 * b.shape[-1] <= a.shape[-1] + 4 and 0 < rcond < 1:
-        solution, _, rank, values = np.linalg.lstsq(a, b, rcond)
+    driven = a.ndim == 2 and a.size and b.size and 0 < rcond < 1
+    single = driven and single_precision.applies_to(a)
+    if single or (driven and 4 * b.shape[-1] <= a.shape[-1] + 4):
+        routine: Callable[..., Any] = single_precision.lstsq if single else np.linalg.lstsq
+        solution, _, rank, values = routine(a, b, rcond)
         return solution, rank, values
     u, values, vh = np.linalg.svd(a.astype(np.promote_types(a.dtype, np.float64)), False)
     kept = values > rcond * values[..., :1]
