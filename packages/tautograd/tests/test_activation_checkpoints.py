@@ -98,6 +98,12 @@ def test_function_may_take_a_gradient_itself():
     assert tautograd.gradcheck(partial(modern, slope), leaf())
 
 
+def test_checkpoint_goes_around_a_transform_and_not_inside():
+    assert tautograd.gradcheck(partial(modern, tautograd.func.vmap(tcore.sin)), leaf())
+    with pytest.raises(NotImplementedError, match="around"):
+        tautograd.func.vmap(partial(modern, tcore.sin))(leaf())
+
+
 def test_second_run_stops_at_the_last_saved_tensor_unless_told_not_to():
     def count_ends(**options):
         ends = []

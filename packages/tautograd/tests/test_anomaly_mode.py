@@ -64,6 +64,14 @@ def test_nan_that_is_passed_on_masked_or_never_written_is_no_anomaly():
     assert x.grad.isnan().tolist() == [True, False]
 
 
+def test_transforms_are_watched_on_the_whole_batch():
+    slopes = tautograd.func.vmap(tautograd.func.grad(lambda x: x.sqrt() * 0))
+    with detect_anomaly():
+        assert slopes(tcore.tensor([1.0, 4.0])).tolist() == [0, 0]
+    assert "during SqrtBackward0" in message_of(lambda: slopes(tcore.tensor([0.0, 4.0])))
+    assert "from -1 to 4" in message_of(lambda: slopes(tcore.tensor([-1.0, 4.0])))
+
+
 def test_nan_from_outside_tcore_is_caught_where_it_enters_a_gradient():
     class Broken(tautograd.Function):
         forward = staticmethod(lambda ctx, x: x * 1)

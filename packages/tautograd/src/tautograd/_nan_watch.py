@@ -17,9 +17,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
-import tcore
 from tautograd import _C, anomaly_mode
-from tautograd._transforms.levels import layers_of
+from tautograd._transforms.levels import Switch, layers_of
 from tcore import Tensor
 from tcore.modes import TorchDispatchMode, set_background_mode
 from tcore.overrides import DisableTorchFunction, TorchFunctionMode
@@ -42,7 +41,7 @@ _state = _State()
 def _unwatched() -> Iterator[None]:
     before, _state.watching = _state.watching, False
     try:
-        with tcore.no_grad(), DisableTorchFunction():
+        with Switch(None, keep_gradients=False), DisableTorchFunction():
             yield
     finally:
         _state.watching = before
@@ -67,8 +66,8 @@ def _count_nans(value: object) -> int:
             if isinstance(item, float | complex):
                 count += item != item
             elif _is_readable(item) and (item.is_floating_point() or item.is_complex()):
-                *_, values = layers_of(item)  # under vmap, those of all the samples
-                count += int(values.isnan().sum())
+                *_, whole_batch = layers_of(item)
+                count += int(whole_batch.isnan().sum())
     return count
 
 

@@ -15,7 +15,7 @@ from tautograd import _C
 from tautograd.engine import backward
 from tautograd.function import Function
 from tautograd.graph import saved_tensors_hooks
-from tcore import Tensor
+from tcore import Tensor, transforms
 
 __all__ = [
     "CheckpointError",
@@ -280,6 +280,10 @@ def checkpoint(
     >>> tautograd.grad(y.sum(), x)
     (tensor([1., 1.]),)
     """
+    if transforms.is_transforming():
+        raise NotImplementedError(
+            "checkpoint: it does not work inside a transform or a dual level: put it around one"
+        )
     if use_reentrant is None:
         warnings.warn(
             "checkpoint: pass use_reentrant. It defaults to True, but False is the better choice.",
