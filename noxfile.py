@@ -24,7 +24,17 @@ CONFORMANCE = "tests/conformance/conformance.py"
 SPEED_TARGETS = [
     "model/mlp-train model/cnn-train model/gpt-train kernel/matmul --at-least 1.1 --floor 0.9",
     "overhead/* --at-least 3 --floor 1.5",
+    "--workloads benchmarks/long_tail.py op/* --at-least 0.8 --floor 0.25",
 ]
+# Ways to run all of PyTorch's dense tensor ops, and the share of them that must pass.
+DENSE_TARGETS = {
+    **{f"--dtypes {name}": 0.95 for name in ("float32", "int64", "bfloat16", "complex64")},
+    "--grad --dtypes float32,float64,complex128": 0.95,
+    "--noncontiguous": 0.95,
+    **{f"--variant {name}": 0.95 for name in ("method", "out", "jvp", "inplace --grad")},
+    "--variant layout": 0.9,
+    "--inputs error": 0.9,
+}
 
 if shutil.which("ccache"):
     os.environ.setdefault("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
@@ -163,6 +173,13 @@ def check_shipped_ops(session: nox.Session) -> None:
             shared.run("python", CONFORMANCE, *arguments, TCORE_CPU=isa)
 
 
+def check_dense_api(session: nox.Session) -> None:
+    shared = prepared(session, "oracle")
+    for options, share in DENSE_TARGETS.items():
+        arguments = ["ops", "--skip", "nn.functional.*", *options.split(), f"--min-pass={share}"]
+        shared.run("python", CONFORMANCE, *arguments)
+
+
 def built_apart(session: nox.Session, name: str, *options: str) -> Environment:
     """Return an environment with a build of its own, in build/NAME, and the tools for tests."""
     shared, wheels = Environment(session), ROOT / "build" / name / "wheels"
@@ -226,6 +243,7 @@ def check_installs(session: nox.Session) -> None:
 SLOW_CHECKS = {
     "example": lambda session: prepared(session, "example").run("python", "examples/digits.py"),
     "conformance": check_shipped_ops,
+    "dense": check_dense_api,
     "widths": check_every_vector_width,
     "sanitize": check_under_sanitizers,
     "installs": check_installs,
