@@ -127,7 +127,7 @@ def _log_softmax(arguments: Arguments, tangent: Tensor, result: Tensor) -> Tenso
 def _cholesky(arguments: Arguments, tangent: Tensor, results: Any) -> tuple[Tensor, None]:
     """dL = L F(inv(L) dA inv(L)^H), where F keeps the lower triangle and halves its diagonal."""
     upper = arguments[1]
-    factor, tangent = (results[0].mH, tangent.mH) if upper else (results[0], tangent)
+    factor = results[0].mH if upper else results[0]
     inner = ops.linalg_solve_triangular(factor, tangent, upper=False)
     inner = ops.linalg_solve_triangular(factor, inner.mH, upper=False).mH
     found = factor @ ((inner.tril() + inner.tril(-1)) / 2)
