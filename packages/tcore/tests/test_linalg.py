@@ -305,3 +305,8 @@ def pivots(*values):
 def test_bad_input_is_refused(call, error, text):
     with pytest.raises(error, match=text):
         call()
+
+
+def test_a_tiny_imaginary_pivot_is_inverted():
+    inverse = linalg.inv(tcore.tensor([[1e-25j]]))
+    assert inverse.item() == pytest.approx(-1e25j, rel=1e-6)

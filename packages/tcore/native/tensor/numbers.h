@@ -70,7 +70,7 @@ struct Complex {
   // Smith's method, which does not overflow on the way.
   friend constexpr Complex operator/(Complex a, Complex b) {
     if (b.im == 0) return {a.re / b.re, a.im / b.re};
-    if (b.re * b.re >= b.im * b.im) {
+    if (__builtin_fabs(b.re) >= __builtin_fabs(b.im)) {
       const T ratio = b.im / b.re, scale = b.re + b.im * ratio;
       return {(a.re + a.im * ratio) / scale, (a.im - a.re * ratio) / scale};
     }
