@@ -3,6 +3,7 @@
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
 #include "cpu/places.h"
+#include "cpu/slabs.h"
 #include "shapes/indexing.h"
 #include "shapes/slicing.h"
 #include "tensor/geometry.h"
@@ -93,6 +94,18 @@ Places selected(const Tensor& input, TensorSpan indices) {
   return places;
 }
 
+// The shape of several integer indices that lead the result, if their offsets would fill more than
+// a slab. Otherwise it is empty.
+Dims shape_of_large_table(TensorSpan indices) {
+  if (indices.size() < 2 || !indices[0]) return {};
+  Dims shape;
+  for (const Tensor& index : indices) {
+    if (index && is_mask(index)) return {};
+    if (index) shape = broadcast_index_shapes(shape, index.shape());
+  }
+  return count_elements(shape) > kSlabElements ? shape : Dims();
+}
+
 // The positions along a dimension that a vector of indices lists.
 Places positions(const Tensor& input, int64_t dim, const Tensor& index, IndexPolicy policy) {
   const Tensor whole = with_a_dim(input);
@@ -135,6 +148,13 @@ Combine reduction_named(std::string_view reduce) {
 }  // namespace
 
 void index(const Tensor& input, TensorSpan indices, const Tensor& result) {
+  if (const Dims shape = shape_of_large_table(indices); !shape.empty() && shape[0] > 1) {
+    return for_each_slab(shape, 0, [&](const Slab& slab) {
+      std::vector<Tensor> parts;
+      for (const Tensor& whole : indices) parts.push_back(whole ? slab.of(whole) : whole);
+      read_places(selected(input, parts), slab.rows_of(result));
+    });
+  }
   const Places places = selected(input, indices);
   if (result.shape() != places.shape) {
     result.resize(places.shape);

@@ -3,6 +3,7 @@
 #include "cpu/cast.h"
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
+#include "cpu/slabs.h"
 #include "tensor/geometry.h"
 #include "tensor/walk.h"
 
@@ -159,25 +160,29 @@ class Staging {
     }
   }
 
-  // Rows that are short, or that cross a transposed operand, are left to the tiles of `copy`.
-  // Returns whether any operand changed.
-  bool lay_out_as_result(const Walk& walk) {
-    const Tensor& result = plan_.result();
-    if (walk.count() < kWorthStaging || !result.is_dense()) return false;
-    bool changed = false;
+  // A bit for each operand whose rows are short or transposed: those are left to the tiles of
+  // `copy`.
+  uint32_t awkward(const Walk& walk) const {
+    if (walk.count() < kWorthStaging || !plan_.result().is_dense()) return 0;
+    uint32_t found = 0;
     for (int i = 0; i < plan_.op.operand_count; ++i) {
       if (plan_.is_flat(i)) continue;
-      const Tensor& tensor = *plan_.tensor(i);
+      const int64_t size = plan_.tensor(i)->itemsize();
       bool transposed = false;
       for (const Walk::Dim& dim : walk.dims()) {
-        transposed |= dim.steps[i + 1] == tensor.itemsize() && walk.dims()[0].steps[i + 1] >= 64;
+        transposed |= dim.steps[i + 1] == size && walk.dims()[0].steps[i + 1] >= 64;
       }
-      if (transposed || walk.dims()[0].size < kShortRow) {
-        replace(i, empty_strided(result.shape(), result.strides(), tensor.dtype()));
-        changed = true;
-      }
+      found |= (transposed || walk.dims()[0].size < kShortRow) << i;
     }
-    return changed;
+    return found;
+  }
+
+  void lay_out_as_result(uint32_t operands) {
+    const Tensor& result = plan_.result();
+    for (; operands; operands &= operands - 1) {
+      const int i = __builtin_ctz(operands);
+      replace(i, empty_strided(result.shape(), result.strides(), plan_.tensor(i)->dtype()));
+    }
   }
 
  private:
@@ -197,12 +202,40 @@ void run_flat(const PointwisePlan& plan, const PointwiseWork& work) {
                [&](int64_t begin, int64_t end) { loop.run(begin, end); });
 }
 
-[[gnu::noinline]] void run_staged(PointwisePlan& plan, const PointwiseWork& work) {
+[[gnu::noinline]] void run_staged(PointwisePlan& plan, const PointwiseWork& work);
+
+// Cuts the result across its outermost dimension, which keeps the staged copies small.
+void run_in_slabs(const PointwisePlan& plan, const PointwiseWork& work) {
+  const Tensor& result = plan.result();
+  int64_t dim = -1;
+  for (int64_t d = 0; d < result.rank(); ++d) {
+    if (result.size(d) > 1 && (dim < 0 || result.stride(d) > result.stride(dim))) dim = d;
+  }
+  for_each_slab(result.shape(), dim, [&](const Slab& slab) {
+    const Tensor target = slab.of(result);
+    Tensor operands[kMostOperands];
+    PointwisePlan part = plan;
+    part.into = &target;
+    part.aliased = 0;
+    for (int i = 0; i < plan.op.operand_count; ++i) {
+      if (!plan.tensor(i) || plan.tensor(i)->numel() == 1) continue;
+      operands[i] = slab.of(*plan.tensor(i));
+      part.operands[i] = operands[i].value();
+    }
+    run_staged(part, work);
+  });
+}
+
+void run_staged(PointwisePlan& plan, const PointwiseWork& work) {
   Staging staging(plan);
   staging.protect();
   if (plan.flat) return run_flat(plan, work);
   Walk walk = plan.walk();
-  if (staging.lay_out_as_result(walk)) walk = plan.walk();
+  if (const uint32_t awkward = staging.awkward(walk)) {
+    if (walk.count() > kSlabElements) return run_in_slabs(plan, work);
+    staging.lay_out_as_result(awkward);
+    walk = plan.walk();
+  }
   const Loop loop(plan, work);
   parallel_for(walk.count(), work.grain,
                [&](int64_t begin, int64_t end) { loop.run(walk, begin, end); });
