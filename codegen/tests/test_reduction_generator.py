@@ -26,7 +26,7 @@ def render(folder, text):
         (entry("identity: [0], combine: a + b"), "unknown identity"),
         (entry("identity: 0, combine: a + c"), "'c' is not"),
         (entry(f"{SUM}, finish: a"), "'a' is not"),
-        (entry(f"{SUM}, map: tan(input), simd: true"), "no vector form"),
+        (entry(f"{SUM}, map: bessel_j0(input), simd: true"), "no vector form"),
         (entry(f"{SUM}, result: wide"), "unknown result 'wide'"),
         (entry(f"{SUM}, smid: true"), "unknown reduce key 'smid'"),
         (entry(SUM, arguments="Tensor input, float scale"), "only dim, keepdim and dtype"),

@@ -80,7 +80,7 @@ def test_gradient_is_a_rule_that_calls_a_fused_kernel(files):
             "_functions",
             "def cube(input: _Tensor | _complex, *, out: _Tensor | None=...) -> _Tensor",
         ),
-        ("_methods", "def cube_(self, /) -> _Tensor"),
+        ("_methods", "def cube_(_self, /) -> _Tensor"),
         ("_op_types", "cube: _cube__Packet"),
     ],
 )

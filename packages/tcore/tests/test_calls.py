@@ -95,7 +95,7 @@ def test_every_public_tensor_function_has_a_schema_entry():
     for name in dir(tcore):
         function = getattr(tcore, name)
         if getattr(function, "__annotations__", {}).get("return") == "Tensor":
-            assert name in not_ops
+            assert name in not_ops or hasattr(tcore.ops, name)
     assert tcore.tanh.signatures[0] == "tanh(Tensor input) -> Tensor"
     assert "hyperbolic tangent" in tcore.tanh.__doc__
 
