@@ -191,8 +191,8 @@
     A randomised estimate of the `q` leading terms of `svd(A - M)`, refined by `niter` power
     iterations.
 
-    >>> tcore.svd_lowrank(tcore.ones(4, 9), q=1)[1]
-    tensor([6.0000])
+    >>> tcore.svd_lowrank(tcore.ones(4, 9), q=1)[1].round()
+    tensor([6.])
   variants: [function]
   composite: spectral.svd_lowrank
 

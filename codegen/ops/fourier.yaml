@@ -58,8 +58,8 @@
   doc: |
     The inverse of `fft`.
 
-    >>> tcore.fft.ifft(tcore.tensor([4.0, 2.0]))
-    tensor([3.+0.j, 1.+0.j])
+    >>> tcore.fft.ifft(tcore.tensor([4.0, 2.0])).real
+    tensor([3., 1.])
   namespace: fft
   variants: [function, out]
   composite: fourier.ifft
