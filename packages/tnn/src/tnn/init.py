@@ -8,8 +8,6 @@ from __future__ import annotations
 import math
 import warnings
 
-import numpy as np
-
 import tcore
 from tcore import Generator, Tensor
 from tcore.overrides import composite
@@ -251,11 +249,11 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
     if tensor.numel() == 0 or tensor.is_meta:
         return tensor
     rows, columns = tensor.shape[0], math.prod(tensor.shape[1:])
-    drawn = tensor.new_empty((rows, columns)).normal_(generator=generator).cpu().numpy()
-    q, r = np.linalg.qr(drawn.T if rows < columns else drawn)
-    q = q * np.sign(np.diagonal(r))  # uniform over such matrices (Mezzadri, 2007)
+    drawn = tensor.new_empty((rows, columns)).normal_(generator=generator)
+    q, r = tcore.linalg.qr(drawn.T if rows < columns else drawn)
+    q = q * r.diagonal().sign()  # uniform over such matrices (Mezzadri, 2007)
     with tcore.no_grad():
-        matrix = tcore.from_numpy(q.T if rows < columns else q)
+        matrix = q.T if rows < columns else q
         return tensor.copy_(matrix.reshape(tensor.shape)).mul_(gain)
 
 

@@ -34,9 +34,6 @@ def embedding(
     """
     padding = -1 if padding_idx is None else padding_row("embedding", padding_idx, len(weight))
     if max_norm is not None:
-        with tcore.no_grad():
-            rows = ops.embedding(weight, input)
-            norms = rows.norm(norm_type, dim=-1, keepdim=True)
-            weight[input] = tcore.where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
+        ops.embedding_renorm_(weight.detach(), input, max_norm, norm_type)
     sparse = sparse and weight.requires_grad and tcore.is_grad_enabled()  # it describes a gradient
     return ops.embedding(weight, input, padding, scale_grad_by_freq, sparse)
