@@ -9,11 +9,13 @@ from tnn.modules import *  # noqa: F403
 from tnn.parameter import Buffer as Buffer
 from tnn.parameter import Parameter as Parameter
 
+_LAZY = ("attention", "distributions", "optim", "utils")
+
 if _typing.TYPE_CHECKING:
     from tnn import optim as optim
 else:
 
     def __getattr__(name):
-        if name != "optim":
+        if name not in _LAZY:
             raise AttributeError(f"module 'tnn' has no attribute {name!r}")
-        return _importlib.import_module("tnn.optim")
+        return _importlib.import_module(f"tnn.{name}")

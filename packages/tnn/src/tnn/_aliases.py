@@ -1,3 +1,7 @@
 """The parts of PyTorch that this package plays under `tcore.compat`."""
 
-ALIASES = {"torch.nn": "tnn", "torch.optim": "tnn.optim"}
+ALIASES = {
+    "torch.nn": "tnn",
+    "torch.optim": "tnn.optim",
+    "torch.distributions": "tnn.distributions",
+}

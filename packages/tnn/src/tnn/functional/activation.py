@@ -8,6 +8,30 @@ import tcore
 from tcore import Tensor, ops
 from tcore.overrides import composite
 
+__all__ = [
+    "dropout",
+    "elu",
+    "elu_",
+    "gelu",
+    "hardsigmoid",
+    "hardswish",
+    "hardtanh",
+    "hardtanh_",
+    "leaky_relu",
+    "leaky_relu_",
+    "log_softmax",
+    "logsigmoid",
+    "mish",
+    "relu",
+    "relu6",
+    "relu_",
+    "sigmoid",
+    "silu",
+    "softmax",
+    "softplus",
+    "tanh",
+]
+
 gelu = ops.gelu
 softplus = ops.softplus
 logsigmoid = ops.log_sigmoid

@@ -8,6 +8,8 @@ import tcore
 from tcore import Tensor, ops
 from tcore.overrides import composite
 
+__all__ = ["multi_head_attention_forward", "scaled_dot_product_attention"]
+
 scaled_dot_product_attention = ops.scaled_dot_product_attention
 
 

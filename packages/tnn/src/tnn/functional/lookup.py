@@ -6,6 +6,8 @@ import tcore
 from tcore import Tensor, ops
 from tcore.overrides import composite
 
+__all__ = ["embedding", "one_hot"]
+
 one_hot = ops.one_hot
 
 

@@ -8,6 +8,8 @@ import tcore
 from tcore import Tensor, ops
 from tcore.overrides import composite
 
+__all__ = ["cross_entropy", "mse_loss", "nll_loss"]
+
 _REDUCTION_CODES = {"none": 0, "mean": 1, "sum": 2}
 
 

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from tcore import Tensor, ops
 from tcore.overrides import composite
 
+__all__ = ["batch_norm", "layer_norm"]
+
 
 @composite
 def batch_norm(

@@ -8,6 +8,15 @@ from typing import Any
 from tcore import Tensor, ops
 from tcore.overrides import composite
 
+__all__ = [
+    "adaptive_avg_pool1d",
+    "adaptive_avg_pool2d",
+    "avg_pool1d",
+    "avg_pool2d",
+    "max_pool1d",
+    "max_pool2d",
+]
+
 Sizes = int | Sequence[int]
 
 avg_pool1d = ops.avg_pool1d

@@ -1,87 +1,28 @@
 """The layers, in PyTorch's module paths. `tnn` exports them all."""
 
-from tnn.modules.activation import (
-    ELU,
-    GELU,
-    Hardsigmoid,
-    Hardswish,
-    Hardtanh,
-    LeakyReLU,
-    LogSigmoid,
-    LogSoftmax,
-    Mish,
-    MultiheadAttention,
-    ReLU,
-    ReLU6,
-    Sigmoid,
-    SiLU,
-    Softmax,
-    Softplus,
-    Tanh,
-)
-from tnn.modules.batchnorm import BatchNorm1d, BatchNorm2d, BatchNorm3d
-from tnn.modules.container import ModuleDict, ModuleList, ParameterDict, ParameterList, Sequential
-from tnn.modules.conv import Conv1d, Conv2d, Conv3d
-from tnn.modules.dropout import Dropout
-from tnn.modules.flatten import Flatten, Unflatten
-from tnn.modules.linear import Identity, Linear
-from tnn.modules.loss import CrossEntropyLoss, MSELoss, NLLLoss
-from tnn.modules.module import Module
-from tnn.modules.normalization import LayerNorm
-from tnn.modules.pooling import (
-    AdaptiveAvgPool1d,
-    AdaptiveAvgPool2d,
-    AvgPool1d,
-    AvgPool2d,
-    MaxPool1d,
-    MaxPool2d,
-)
-from tnn.modules.sparse import Embedding
+# ruff: noqa: F401, F403
+# mypy: implicit-reexport
 
-__all__ = [
-    "ELU",
-    "GELU",
-    "AdaptiveAvgPool1d",
-    "AdaptiveAvgPool2d",
-    "AvgPool1d",
-    "AvgPool2d",
-    "BatchNorm1d",
-    "BatchNorm2d",
-    "BatchNorm3d",
-    "Conv1d",
-    "Conv2d",
-    "Conv3d",
-    "CrossEntropyLoss",
-    "Dropout",
-    "Embedding",
-    "Flatten",
-    "Hardsigmoid",
-    "Hardswish",
-    "Hardtanh",
-    "Identity",
-    "LayerNorm",
-    "LeakyReLU",
-    "Linear",
-    "LogSigmoid",
-    "LogSoftmax",
-    "MSELoss",
-    "MaxPool1d",
-    "MaxPool2d",
-    "Mish",
-    "Module",
-    "ModuleDict",
-    "ModuleList",
-    "MultiheadAttention",
-    "NLLLoss",
-    "ParameterDict",
-    "ParameterList",
-    "ReLU",
-    "ReLU6",
-    "Sequential",
-    "SiLU",
-    "Sigmoid",
-    "Softmax",
-    "Softplus",
-    "Tanh",
-    "Unflatten",
-]
+from tnn.modules.activation import *
+from tnn.modules.adaptive import *
+from tnn.modules.attention import *
+from tnn.modules.batchnorm import *
+from tnn.modules.channelshuffle import *
+from tnn.modules.container import *
+from tnn.modules.conv import *
+from tnn.modules.distance import *
+from tnn.modules.dropout import *
+from tnn.modules.flatten import *
+from tnn.modules.fold import *
+from tnn.modules.instancenorm import *
+from tnn.modules.linear import *
+from tnn.modules.loss import *
+from tnn.modules.module import Module
+from tnn.modules.normalization import *
+from tnn.modules.padding import *
+from tnn.modules.pixelshuffle import *
+from tnn.modules.pooling import *
+from tnn.modules.rnn import *
+from tnn.modules.sparse import *
+from tnn.modules.transformer import *
+from tnn.modules.upsampling import *

@@ -10,6 +10,26 @@ from tnn.modules._layer import Device, DType, optional_parameter, settings
 from tnn.modules.linear import NonDynamicallyQuantizableLinear
 from tnn.modules.module import Module
 
+__all__ = [
+    "ELU",
+    "GELU",
+    "Hardsigmoid",
+    "Hardswish",
+    "Hardtanh",
+    "LeakyReLU",
+    "LogSigmoid",
+    "LogSoftmax",
+    "Mish",
+    "MultiheadAttention",
+    "ReLU",
+    "ReLU6",
+    "SiLU",
+    "Sigmoid",
+    "Softmax",
+    "Softplus",
+    "Tanh",
+]
+
 
 class _Activation(Module):
     """An activation that can overwrite its input."""

@@ -10,6 +10,8 @@ from tnn import functional as F
 from tnn.modules._layer import Device, DType, optional_parameter, reset_affine, settings
 from tnn.modules.module import Module
 
+__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
+
 
 class _NormBase(Module):
     _version = 2  # version 1 had no num_batches_tracked

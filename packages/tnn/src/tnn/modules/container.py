@@ -11,6 +11,8 @@ from typing import Any, Self, SupportsIndex, overload
 from tcore import Parameter, Tensor
 from tnn.modules.module import Module
 
+__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
+
 
 def _position(container: Module, index: SupportsIndex, size: int) -> int:
     index = operator.index(index)

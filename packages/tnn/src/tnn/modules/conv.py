@@ -10,6 +10,8 @@ from tnn.modules._layer import Device, DType, empty_parameter, optional_paramete
 from tnn.modules.module import Module
 from tnn.modules.utils import _pair, _reverse_repeat_tuple, _single, _triple
 
+__all__ = ["Conv1d", "Conv2d", "Conv3d"]
+
 Sizes = int | Sequence[int]
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")

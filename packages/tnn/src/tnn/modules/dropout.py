@@ -7,6 +7,8 @@ from tnn import functional as F
 from tnn.modules._layer import settings
 from tnn.modules.module import Module
 
+__all__ = ["Dropout"]
+
 
 class _DropoutNd(Module):
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:

@@ -8,6 +8,8 @@ from tcore import Tensor
 from tnn.modules._layer import settings
 from tnn.modules.module import Module
 
+__all__ = ["Flatten", "Unflatten"]
+
 
 class Flatten(Module):
     """Merges a range of dimensions, by default all but the batch.

@@ -16,6 +16,8 @@ from tnn.modules._layer import (
 )
 from tnn.modules.module import Module
 
+__all__ = ["Identity", "Linear"]
+
 T = TypeVar("T")
 
 

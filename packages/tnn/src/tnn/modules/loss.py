@@ -7,6 +7,8 @@ from tnn import functional as F
 from tnn.functional.loss import reduction_name
 from tnn.modules.module import Module
 
+__all__ = ["CrossEntropyLoss", "MSELoss", "NLLLoss"]
+
 
 class _Loss(Module):
     def __init__(

@@ -10,6 +10,8 @@ from tnn.modules._layer import Device, DType, optional_parameter, reset_affine, 
 from tnn.modules.module import Module
 from tnn.modules.utils import _single
 
+__all__ = ["LayerNorm"]
+
 
 class LayerNorm(Module):
     """Standardises over the last dimensions, then scales and shifts (Ba et al., 2016).

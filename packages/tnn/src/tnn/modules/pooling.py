@@ -11,6 +11,15 @@ from tnn.modules._layer import settings
 from tnn.modules.module import Module
 from tnn.modules.utils import _single
 
+__all__ = [
+    "AdaptiveAvgPool1d",
+    "AdaptiveAvgPool2d",
+    "AvgPool1d",
+    "AvgPool2d",
+    "MaxPool1d",
+    "MaxPool2d",
+]
+
 Sizes = int | Sequence[int]
 
 

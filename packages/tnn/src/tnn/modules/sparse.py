@@ -12,6 +12,8 @@ from tnn.functional.lookup import padding_row
 from tnn.modules._layer import Device, DType, settings
 from tnn.modules.module import Module
 
+__all__ = ["Embedding"]
+
 _DEFAULTS = {
     "padding_idx": None,
     "max_norm": None,
