@@ -8,6 +8,8 @@ from tnn import init as init
 from tnn.modules import *  # noqa: F403
 from tnn.parameter import Buffer as Buffer
 from tnn.parameter import Parameter as Parameter
+from tnn.parameter import UninitializedBuffer as UninitializedBuffer
+from tnn.parameter import UninitializedParameter as UninitializedParameter
 
 _LAZY = ("attention", "distributions", "optim", "utils")
 

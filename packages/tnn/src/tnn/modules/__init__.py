@@ -3,6 +3,7 @@
 # ruff: noqa: F401, F403
 # mypy: implicit-reexport
 
+from tnn.modules import lazy
 from tnn.modules.activation import *
 from tnn.modules.adaptive import *
 from tnn.modules.attention import *

@@ -7,6 +7,7 @@ from typing import Any
 
 import tcore
 from tcore import Parameter, Tensor
+from tnn.parameter import UninitializedParameter, is_lazy
 
 
 def converter(*args: Any, **kwargs: Any) -> Callable[[Tensor], Tensor]:
@@ -21,7 +22,7 @@ def converter(*args: Any, **kwargs: Any) -> Callable[[Tensor], Tensor]:
                 f"Module.to: a meta tensor has no data to move to {device}: use to_empty instead"
             )
         inexact = tensor.is_floating_point() or tensor.is_complex()
-        laid_out = memory_format is not None and tensor.dim() in (4, 5)
+        laid_out = memory_format is not None and not is_lazy(tensor) and tensor.dim() in (4, 5)
         return tensor.to(
             device=device or tensor.device,
             dtype=dtype if dtype is not None and inexact else tensor.dtype,
@@ -44,6 +45,8 @@ def convert_parameter(parameter: Parameter, fn: Callable[[Tensor], Tensor]) -> P
         parameter.data = data
         if grad is not None and new_grad is not None:
             grad.data = new_grad
+    elif is_lazy(parameter):
+        parameter = UninitializedParameter(parameter.requires_grad, data.device, data.dtype)
     else:
         parameter = Parameter(data, parameter.requires_grad)
         parameter.grad = new_grad

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import tcore
 from tcore import Parameter, Tensor
+from tnn.parameter import is_lazy
 
 if TYPE_CHECKING:
     from tnn.modules.module import Module
@@ -154,6 +155,11 @@ def _load_tensor(
     """Load one parameter or buffer. Returns what went wrong, if anything."""
     if not isinstance(value, Tensor):
         return f"{key}: expected a tensor, got {type(value).__name__}"
+    if is_lazy(target) and is_lazy(value):
+        return None
+    if is_lazy(target) or is_lazy(value):
+        side = "the state dict" if is_lazy(value) else "the module"
+        return f"size mismatch for {key}: in {side} it is uninitialized and has no shape"
     if target.dim() == 0 and value.shape == (1,):  # old checkpoints had no 0-d tensors
         value = value[0]
     if value.shape != target.shape:

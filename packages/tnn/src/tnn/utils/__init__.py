@@ -1,0 +1,1 @@
+"""Tools that work on parameters and whole modules."""
