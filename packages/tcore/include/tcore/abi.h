@@ -135,6 +135,36 @@ typedef struct TcAutograd {
   void (*clear)(void* state);
 } TcAutograd;
 
+/* What the shape rule of a pointwise op or a reduction has worked out. Zero for other ops. */
+typedef struct TcKernelPlan {
+  uint8_t dtype;  /* TcDtype: of the promoted operands, or that a reduction reads its input as */
+  int32_t choice; /* the place of a pointwise op's string among its choices; -1 for None */
+  uint64_t mask;  /* the operands that writing the result could overwrite; or the dims reduced */
+} TcKernelPlan;
+
+/* A call whose arguments are checked and whose results are allocated. */
+typedef struct TcKernelCall {
+  const TcOp* op; /* for an in-place or out= form, the op that it derives from */
+  const TcValue* arguments;
+  TcTensor* const* results; /* to be filled; null where the op returns None */
+  uint32_t result_count;
+  TcDevice device;
+  TcKernelPlan plan;
+} TcKernelCall;
+
+/* What a package registers to provide a type of device. Work is queued on the current stream. */
+typedef struct TcBackend {
+  TcStatus (*allocate)(int index, int64_t bytes, void** address, void** block);
+  void (*free)(void* block); /* on any thread, with or without the GIL */
+  TcStatus (*copy)(int index, void* to, const void* from, int64_t bytes);
+  /* The ops that a kernel calls are seen by no mode and record no gradient. */
+  TcStatus (*run)(const TcKernelCall* call);
+  /* Streams are opaque and never freed. Following one makes it wait for the work of its device's
+   * current stream, and then be the current one. */
+  void* (*current_stream)(int index);
+  TcStatus (*follow_stream)(void* stream);
+} TcBackend;
+
 typedef struct TcApi {
   uint32_t version;
 
@@ -169,6 +199,25 @@ typedef struct TcApi {
   TcStatus (*alias)(TcTensor* tensor, TcTensor** result);
   /* Whether the caller's one reference is the only way to reach the tensor or its memory. */
   int (*is_exclusive)(TcTensor* tensor);
+
+  void (*register_backend)(int device_type, const TcBackend* backend); /* which must stay */
+  const TcBackend* (*backend)(int device_type);                        /* or null */
+  /* New tensors, which no mode sees. Null strides mean contiguous ones. */
+  TcStatus (*empty)(int32_t rank, const int64_t* shape, const int64_t* strides, int dtype,
+                    TcDevice device, TcTensor** result);
+  TcStatus (*view)(TcTensor* tensor, int32_t rank, const int64_t* shape, const int64_t* strides,
+                   int64_t offset, int dtype, TcTensor** result);
+  /* A uint8 vector on someone else's memory. Its last user calls done(owner), on any thread. */
+  TcStatus (*borrow)(void* address, int64_t bytes, TcDevice device, void (*done)(void* owner),
+                     void* owner, TcTensor** result);
+  /* Makes a result contiguous in a shape that depended on data. */
+  TcStatus (*resize)(TcTensor* tensor, int32_t rank, const int64_t* shape);
+  /* Takes `count` steps of a device's counter-based generator, and gives its seed and the first.
+   * A null generator is the device's default one. */
+  TcStatus (*draw)(void* generator, TcDevice device, uint64_t count, uint64_t* seed,
+                   uint64_t* offset);
+  /* Runs a kernel written in Python, as function(*arguments, *results). */
+  TcStatus (*run_in_python)(void* function, const TcKernelCall* call);
 } TcApi;
 
 #ifdef __cplusplus

@@ -13,7 +13,7 @@ namespace tc::cpu {
 class Drawing {
  public:
   explicit Drawing(Generator* given)
-      : generator_(given ? *given : default_generator()), lock_(generator_.mutex) {}
+      : generator_(generator_for(given, Device())), lock_(generator_.mutex) {}
   Generator* operator->() const { return &generator_; }
   Generator& operator*() const { return generator_; }
 

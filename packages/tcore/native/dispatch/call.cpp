@@ -20,14 +20,6 @@ void release_result(TcValue& result) {
   if (value.tag == TC_TENSOR_LIST) delete[] value.tensors;
 }
 
-bool has_data(const Call& call, TensorSpan results) {
-  bool present = call.device.is_cpu() || (call.op.has(Op::kFactory) && !results.empty());
-  for (const Tensor& result : results) present &= !result || result.device().is_cpu();
-  TC_CHECK_AS(NOT_IMPLEMENTED, present || !call.op.has(Op::kNeedsData),
-              "the shape of its result depends on values, and meta tensors have none");
-  return present;
-}
-
 Unlocked::Unlocked(const Call& call, TensorSpan results) {
   bool large = false;
   const auto weigh = [&](const Tensor& tensor) { large |= tensor.numel() >= kLeastUnlocked; };

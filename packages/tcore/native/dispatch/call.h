@@ -40,8 +40,17 @@ void for_each_tensor(const TcValue* arguments, uint32_t mask, Visit&& visit) {
   for (; mask; mask &= mask - 1) for_each_tensor(arguments[__builtin_ctz(mask)], visit);
 }
 
-// Whether there is data to compute: on the meta device a call ends after its shape rule.
-bool has_data(const Call& call, TensorSpan results);
+// Where the kernel runs, once the shape rule has allocated the results.
+inline Device place_of(const Call& call, TensorSpan results) {
+  Device device = call.op.has(Op::kFactory) && !results.empty() ? Device() : call.device;
+  for (const Tensor& result : results) {
+    if (result && result.has(TC_OFF_CPU) && !device.is_meta()) device = result.device();
+  }
+  return device;
+}
+
+// Runs the kernel of a device other than the CPU. On `meta` there is none.
+void offload(const Call& call, TensorSpan results, Device device, TcKernelPlan plan = {});
 
 // Releases the GIL for its lifetime, if the call is large enough for that to matter.
 class Unlocked {

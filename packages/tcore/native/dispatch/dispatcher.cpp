@@ -37,7 +37,7 @@ Device common_device(const Op& op, const TcValue* arguments) {
   Device device;
   for_each_tensor(arguments, op.tensor_arguments, [&](const Tensor& tensor) {
     TC_CHECK(!tensor.has(TC_WRAPPER), "a wrapper subclass has no data to compute with");
-    if (!tensor.device().is_cpu()) device = tensor.device();
+    if (!tensor.device().is_cpu() && !device.is_meta()) device = tensor.device();
   });
   if (op.has(Op::kMixedDevices)) return device;
   for_each_tensor(arguments, op.tensor_arguments, [&](const Tensor& tensor) {

@@ -80,7 +80,9 @@ void run_pointwise(const Call& call, const PointwiseOp& op, const PointwiseKerne
     work = {vectorised[place], true, kernels.grain};
   }
   const TensorSpan results(&plan.result(), 1);
-  if (has_data(call, results)) {
+  if (!call.device.is_cpu()) {
+    offload(call, results, call.device, {uint8_t(plan.common), plan.choice, plan.aliased});
+  } else {
     const Unlocked unlocked(call, results);
     cpu::pointwise(plan, work);
   }

@@ -26,7 +26,10 @@ void run_reduction(const Call& call, const ReductionOp& op, const cpu::Reducer* 
   std::optional<IntSpan> dims;
   if (dim.tag != TC_NONE) dims = dim.tag == TC_INT_LIST ? as_ints(dim) : IntSpan(&dim.integer, 1);
   auto [result, reduced] = shapes::reduction(op.rule, input, dims, keepdim, dtype);
-  if (has_data(call, TensorSpan(&result, 1))) {
+  if (!call.device.is_cpu()) {
+    const TcKernelPlan plan{uint8_t(dtype.value_or(input.dtype())), -1, reduced};
+    offload(call, TensorSpan(&result, 1), call.device, plan);
+  } else {
     const Unlocked unlocked(call, TensorSpan(&result, 1));
     const Dtype total = accumulator_of(op.rule.result, result.dtype());
     const int i = position_of(total);

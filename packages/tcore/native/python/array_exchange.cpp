@@ -28,8 +28,11 @@ Dtype from_dlpack(nb::dlpack::dtype foreign) {
 
 template <class Array>
 Tensor import_array(Array array) {
-  TC_CHECK(array.device_type() == nb::device::cpu::value, "the array is on DLPack's device type ",
-           array.device_type(), ", and only CPU memory can be shared");
+  const int type = array.device_type();
+  const bool on_host = type == nb::device::cpu::value || type == nb::device::cuda_host::value;
+  TC_CHECK(on_host || type == nb::device::cuda::value, "the array is on DLPack's device type ",
+           type, ", and only CPU and CUDA memory can be shared");
+  const Device device = on_host ? Device() : *device_from(nb::int_(array.device_id()).ptr());
   const Dtype dtype = from_dlpack(array.dtype());
   Dims shape, strides;
   for (size_t d = 0; d < array.ndim(); ++d) {
@@ -44,7 +47,7 @@ Tensor import_array(Array array) {
               "the array's memory is not aligned for ", dtype, "; copy the array first");
   const int64_t bytes = bytes_reached(shape, strides, 0, itemsize(dtype));
   const auto done = [](void* owner) { delete static_cast<Array*>(owner); };
-  Ref<Storage> storage = Storage::borrow(data, bytes, done, new Array(std::move(array)));
+  Ref<Storage> storage = Storage::borrow(data, bytes, done, new Array(std::move(array)), device);
   if constexpr (Array::ReadOnly) storage->copy_on_write();
   return tensor_over(std::move(storage), dtype, shape, strides, 0);
 }
@@ -57,9 +60,12 @@ nb::ndarray<nb::array_api> export_array(const Tensor& tensor) {
   const nb::capsule owner(Ref<Storage>(tensor.storage()).leak(), [](void* storage) noexcept {
     static_cast<Storage*>(storage)->release();
   });
-  return nb::ndarray<nb::array_api>(
-      tensor.bytes(), tensor.rank(), reinterpret_cast<const size_t*>(tensor.shape().data()), owner,
-      tensor.strides().data(), to_dlpack(tensor.dtype()), nb::device::cpu::value);
+  const bool on_gpu = !tensor.device().is_cpu();
+  return nb::ndarray<nb::array_api>(tensor.bytes(), tensor.rank(),
+                                    reinterpret_cast<const size_t*>(tensor.shape().data()), owner,
+                                    tensor.strides().data(), to_dlpack(tensor.dtype()),
+                                    on_gpu ? nb::device::cuda::value : nb::device::cpu::value,
+                                    on_gpu ? tensor.device().index : 0);
 }
 
 }  // namespace

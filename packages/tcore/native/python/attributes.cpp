@@ -20,7 +20,7 @@ int setter(PyObject* self, PyObject* value, void*) {
 PyObject* shape(const Tensor& t) { return tuple_of(t.shape(), known.size).leak(); }
 PyObject* ndim(const Tensor& t) { return PyLong_FromLong(t.rank()); }
 PyObject* dtype(const Tensor& t) { return Py_NewRef(known.dtypes[t->dtype]); }
-PyObject* device(const Tensor& t) { return Py_NewRef(known.devices[t.device().type]); }
+PyObject* device(const Tensor& t) { return Py_NewRef(device_object(t.device())); }
 PyObject* requires_grad(const Tensor& t) { return PyBool_FromLong(t.requires_grad()); }
 PyObject* leaf(const Tensor& t) { return PyBool_FromLong(is_leaf(t)); }
 PyObject* version(const Tensor& t) { return PyLong_FromUnsignedLong(t->version()); }

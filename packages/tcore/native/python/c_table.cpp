@@ -6,7 +6,10 @@
 #include "dispatch/dispatcher.h"
 #include "python/objects.h"
 #include "python/transforms.h"
+#include "tensor/backend.h"
 #include "tensor/exception.h"
+#include "tensor/generator.h"
+#include "tensor/geometry.h"
 
 namespace tc::python {
 namespace {
@@ -95,6 +98,59 @@ int is_exclusive(TcTensor* head) {
   return has_one_owner(tensor) && storage->references() == (base ? 2 : 1) && !storage->borrowed();
 }
 
+TcStatus make_empty(int32_t rank, const int64_t* shape, const int64_t* strides, int dtype,
+                    TcDevice device, TcTensor** result) {
+  return status_of([&] {
+    const IntSpan sizes(shape, rank);
+    *result = (strides ? empty_strided(sizes, {strides, rank}, Dtype(dtype), device)
+                       : empty(sizes, Dtype(dtype), device))
+                  .leak();
+  });
+}
+
+TcStatus make_view(TcTensor* tensor, int32_t rank, const int64_t* shape, const int64_t* strides,
+                   int64_t offset, int dtype, TcTensor** result) {
+  return status_of([&] {
+    const IntSpan sizes(shape, rank);
+    const Dims steps = strides ? Dims(IntSpan(strides, rank)) : contiguous_strides(sizes);
+    const Ref<Storage> storage(impl(tensor)->storage());
+    *result = tensor_over(storage, Dtype(dtype), sizes, steps, offset).leak();
+  });
+}
+
+TcStatus borrow(void* address, int64_t bytes, TcDevice device, void (*done)(void*), void* owner,
+                TcTensor** result) {
+  return status_of([&] {
+    const Ref<Storage> storage = Storage::borrow(address, bytes, done, owner, device);
+    *result = tensor_over(storage, Dtype::UInt8, {bytes}, {1}, 0).leak();
+  });
+}
+
+TcStatus draw(void* given, TcDevice device, uint64_t count, uint64_t* seed, uint64_t* offset) {
+  return status_of([&] {
+    Generator& generator = generator_for(static_cast<Generator*>(given), device);
+    *seed = generator.seed();
+    *offset = std::exchange(generator.offset, generator.offset + count);
+  });
+}
+
+TcStatus run_in_python(void* function, const TcKernelCall* call) {
+  return status_of([&] {
+    const Object values(PyList_New(0));
+    const auto append = [&](const TcValue& value) {
+      // A kernel's own ops must not go back to whoever handles the tensor's.
+      const bool handled =
+          value.tag == TC_TENSOR && as_tensor(value).has(TC_INTERCEPTED | kTransformed);
+      const Object item = to_python(handled ? as_tensor(value).alias().value() : value);
+      if (PyList_Append(values.get(), item.get())) raise_python_error();
+    };
+    for (uint32_t i = 0; i < call->op->argument_count; ++i) append(call->arguments[i]);
+    for (uint32_t i = 0; i < call->result_count; ++i) append(tensor_value(call->results[i]));
+    const Object tuple(PyList_AsTuple(values.get()));
+    Object(PyObject_Call(static_cast<PyObject*>(function), tuple.get(), nullptr));
+  });
+}
+
 constinit TcApi table = {
     .version = TC_ABI_VERSION,
     .last_error = [] { return last_message.c_str(); },
@@ -134,11 +190,23 @@ constinit TcApi table = {
     .set_grad = [](TcTensor* tensor, TcTensor* grad) { impl(tensor)->grad = Tensor(grad); },
     .alias = alias,
     .is_exclusive = is_exclusive,
+    .register_backend = [](int type, const TcBackend* backend) { backends[type] = backend; },
+    .backend = [](int type) { return backends[type]; },
+    .empty = make_empty,
+    .view = make_view,
+    .borrow = borrow,
+    .resize =
+        [](TcTensor* tensor, int32_t rank, const int64_t* shape) {
+          return status_of([&] { Tensor(tensor).resize({shape, rank}); });
+        },
+    .draw = draw,
+    .run_in_python = run_in_python,
 };
 
 }  // namespace
 
 void bind_c_table(nanobind::module_& module) {
+  rethrow_extension_error = [] { throw last_error; };
   module.attr("api") = nanobind::steal(PyCapsule_New(&table, TC_CAPSULE, nullptr));
 }
 

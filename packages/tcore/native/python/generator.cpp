@@ -26,8 +26,8 @@ uint64_t seed_from(nb::handle object) {
 void construct(Generator* self, nb::handle device) {
   const std::optional<Device> place = device.is_none() ? Device() : device_from(device.ptr());
   TC_CHECK_AS(TYPE, place, "Generator: expected a device, got ", type_name(device.ptr()));
-  TC_CHECK(place->is_cpu(), "Generator: only the CPU has one, not ", *place);
-  new (self) Generator();
+  TC_CHECK(!place->is_meta(), "Generator: the meta device has none");
+  new (self) Generator(Generator::kDefaultSeed, *place);
 }
 
 Generator& set_seed(Generator& self, uint64_t seed) {
@@ -39,6 +39,11 @@ Generator& set_seed(Generator& self, uint64_t seed) {
 uint64_t get_seed(Generator& self) {
   const std::lock_guard lock(self.mutex);
   return self.seed();
+}
+
+uint64_t& offset_of(Generator& self) {
+  TC_CHECK(!self.device.is_cpu(), "the generator of the CPU has no offset");
+  return self.offset;
 }
 
 Tensor get_state(Generator& self) {
@@ -94,19 +99,37 @@ tensor([0.4963, 0.7682])
       .def(
           "clone_state",
           [](Generator& self) {
-            const nb::object twin = nb::type<Generator>()();
+            const nb::object twin = nb::type<Generator>()(nb::handle(device_object(self.device)));
             set_state(nb::cast<Generator&>(twin), get_state(self));
             return twin;
           },
           "A new generator in the same state.")
-      .def_prop_ro("device", [](const Generator&) { return nb::borrow(known.devices[TC_CPU]); })
+      .def_prop_ro("device",
+                   [](const Generator& self) { return nb::borrow(device_object(self.device)); })
+      .def(
+          "get_offset", [](Generator& self) { return offset_of(self); },
+          "How far the counter of a GPU's generator has gone.")
+      .def(
+          "set_offset",
+          [](Generator& self, uint64_t offset) -> auto& { return offset_of(self) = offset, self; },
+          "offset"_a, kSelf, "Move that counter, and return the generator.")
       .def("__reduce__",
            [](nb::pointer_and_handle<Generator> self) {
-             return nb::make_tuple(self.h.type(), nb::tuple(), get_state(*self.p));
+             return nb::make_tuple(self.h.type(),
+                                   nb::make_tuple(nb::handle(device_object(self.p->device))),
+                                   get_state(*self.p));
            })
       .def("__setstate__",
            [](nb::handle self, nb::handle state) { self.attr("set_state")(state); });
   module.attr("default_generator") = nb::cast(&default_generator(), nb::rv_policy::reference);
+  module.def(
+      "default_generator_of",
+      [](nb::handle device) {
+        const std::optional<Device> place = device_from(device.ptr());
+        TC_CHECK_AS(TYPE, place && !place->is_meta(), "expected a device that has a generator");
+        return &default_generator(*place);
+      },
+      nb::rv_policy::reference);
 }
 
 }  // namespace tc::python

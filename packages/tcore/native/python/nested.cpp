@@ -109,8 +109,7 @@ Tensor from_nested(PyObject* data, std::optional<Dtype> dtype) try {
 }
 
 Object to_nested(const Tensor& tensor) {
-  require_data(tensor, "tolist");
-  const Tensor held = tensor.alias();  // a finaliser could change the tensor meanwhile
+  const Tensor held = readable(tensor, "tolist").alias();  // a finaliser could change the tensor
   return list_from(held.bytes(), held, 0);
 }
 

@@ -73,6 +73,17 @@ Object tuple_of(IntSpan items, PyTypeObject* type) {
   return tuple_from(type, items.size(), [&](int64_t i) { return PyLong_FromLongLong(items[i]); });
 }
 
+PyObject* device_object(Device device) {
+  if (device.type != TC_CUDA) return known.devices[device.type];
+  TC_CHECK(device.index >= 0, "the device ", device, " needs an index");
+  PyObject*& object = known.gpus[device.index];
+  if (!object) {
+    auto* const type = reinterpret_cast<PyObject*>(known.device);
+    object = Object(PyObject_CallFunction(type, "si", "cuda", int(device.index))).leak();
+  }
+  return object;
+}
+
 Object to_python(const Scalar& number) { return to_python(number.value()); }
 
 Object to_python(const TcValue& value) {
@@ -100,7 +111,7 @@ Object to_python(const TcValue& value) {
     case TC_DTYPE:
       return Object::borrow(known.dtypes[value.integer]);
     case TC_DEVICE:
-      return Object::borrow(known.devices[value.device.type]);
+      return Object::borrow(device_object(value.device));
     case TC_MEMORY_FORMAT:
       return Object::borrow(known.formats[value.integer]);
     case TC_GENERATOR:
@@ -145,23 +156,35 @@ std::optional<MemoryFormat> format_from(PyObject* object) {
 
 std::optional<Device> device_from(PyObject* object) {
   if (object == known.devices[TC_CPU]) return Device();
+  if (object == known.gpus[0]) return Device(TC_CUDA, 0);
   const bool is_index = PyLong_Check(object) && !PyBool_Check(object);
   if (Py_TYPE(object) != known.device && !PyUnicode_Check(object) && !is_index) return std::nullopt;
   static Imported usable("tcore._device", "usable");
-  return usable({object}).get() == known.devices[TC_CPU] ? Device() : Device(TC_META);
+  const Object device = usable({object});
+  if (device.get() == known.devices[TC_CPU]) return Device();
+  if (device.get() == known.devices[TC_META]) return Device(TC_META);
+  return Device(TC_CUDA,
+                PyLong_AsLong(Object(PyObject_GetAttrString(device.get(), "index")).get()));
 }
 
 void require_data(const Tensor& tensor, const char* action) {
   require_one_sample(tensor, action);
   TC_CHECK(!tensor.has(TC_WRAPPER), action, ": a wrapper subclass has no data of its own");
-  TC_CHECK_AS(NOT_IMPLEMENTED, tensor.device().is_cpu(), action, ": a meta tensor has no data");
+  TC_CHECK_AS(NOT_IMPLEMENTED, !tensor.device().is_meta(), action, ": a meta tensor has no data");
+}
+
+Tensor readable(const Tensor& tensor, const char* action) {
+  require_data(tensor, action);
+  if (tensor.device().is_cpu()) return tensor;
+  static NamedOp to_copy("_to_copy");
+  const Scoped unseen(thread_state, ThreadState());
+  return to_copy({tensor.alias(), std::nullopt, Device()});
 }
 
 Scalar item_of(const Tensor& tensor, const char* action) {
   TC_CHECK(tensor.numel() == 1, action, ": it needs one element, but the tensor has shape ",
            tensor.shape());
-  require_data(tensor, action);
-  return Scalar::load(tensor.bytes(), tensor.dtype());
+  return Scalar::load(readable(tensor, action).bytes(), tensor.dtype());
 }
 
 }  // namespace tc::python

@@ -21,7 +21,8 @@ struct Known {
   PyTypeObject* device;
   PyObject* dtypes[kDtypeCount];
   PyObject* formats[4];
-  PyObject* devices[2];  // by TcDeviceType
+  PyObject* devices[2];          // the CPU and meta
+  PyObject* gpus[INT8_MAX + 1];  // by index, each made on first use
   PyObject* strided;
 };
 inline Known known;
@@ -99,6 +100,7 @@ Object new_tuple(PyTypeObject* type, int64_t size);
 Object tuple_of(IntSpan items, PyTypeObject* type = &PyTuple_Type);
 Object to_python(const Scalar& number);
 Object to_python(const TcValue& value);
+PyObject* device_object(Device device);  // borrowed
 inline const char* type_name(PyObject* object) { return Py_TYPE(object)->tp_name; }
 inline bool is_list_or_tuple(PyObject* object) {
   return PyType_FastSubclass(Py_TYPE(object), Py_TPFLAGS_TUPLE_SUBCLASS | Py_TPFLAGS_LIST_SUBCLASS);
@@ -112,8 +114,10 @@ std::optional<MemoryFormat> format_from(PyObject* object);
 std::optional<Device> device_from(PyObject* object);
 bool is_numpy_scalar(PyObject* object);
 
-// Raises unless the tensor's elements can be read here. `action` starts the message.
+// Raises unless the tensor has elements of its own. `action` starts the message.
 void require_data(const Tensor& tensor, const char* action);
+// The tensor, or a copy of it if it is on a GPU. Raises if it has no elements to read.
+Tensor readable(const Tensor& tensor, const char* action);
 // The value of a tensor with one element.
 Scalar item_of(const Tensor& tensor, const char* action);
 

@@ -15,7 +15,8 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) {
   return guarded([&] {
     TC_CHECK_AS(TYPE, nb::inst_ready(self), "the storage is not initialised");
     Storage& storage = *nb::inst_ptr<StorageObject>(self)->storage.get();
-    TC_CHECK_AS(TYPE, storage.device().is_cpu(), "a meta storage has no bytes to read");
+    TC_CHECK_AS(TYPE, storage.device().is_cpu(), "a storage on ", storage.device(),
+                " has no bytes to read here");
     storage.prepare_to_write();
     storage.forbid_resizing();
     return PyBuffer_FillInfo(view, self, storage.data(), storage.bytes(), 0, flags);
@@ -40,7 +41,7 @@ void bind_storage(nb::module_& module) {
            })
       .def_prop_ro("device",
                    [](const StorageObject& self) {
-                     return nb::borrow(known.devices[self.storage->device().type]);
+                     return nb::borrow(device_object(self.storage->device()));
                    })
       .def_prop_ro("_cdata", [](const StorageObject& self) {
         return reinterpret_cast<uintptr_t>(self.storage.get());

@@ -119,7 +119,7 @@ void bind_tensor_methods(nb::module_& module) {
       "data_ptr",
       [](const Tensor& t) {
         require_one_sample(t, "data_ptr");
-        return t.has(TC_OFF_CPU) || !t.numel() ? 0 : reinterpret_cast<uintptr_t>(t.bytes());
+        return !t.storage()->data() || !t.numel() ? 0 : reinterpret_cast<uintptr_t>(t.bytes());
       },
       "The address of its first element, or 0 if it has none.");
   method(

@@ -8,6 +8,8 @@ namespace tc::shapes {
 void take_memory(const Tensor& input, const Tensor& source) {
   TC_CHECK(source.dtype() == input.dtype(), "a ", input.dtype(), " tensor cannot take ",
            source.dtype(), " memory");
+  TC_CHECK(source.device() == input.device(), "a tensor on ", input.device(),
+           " cannot take memory on ", source.device());
   rebind(input, source);
 }
 

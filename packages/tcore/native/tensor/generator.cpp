@@ -21,6 +21,7 @@ struct Generator::Saved {
 
 void Generator::set_seed(uint64_t seed) {
   seed_ = seed;
+  offset = 0;
   words_[0] = static_cast<uint32_t>(seed);
   for (uint32_t i = 1; i < kWords; ++i) {
     words_[i] = 1812433253u * (words_[i - 1] ^ words_[i - 1] >> 30) + i;
@@ -66,6 +67,12 @@ double Generator::normal() {
 }
 
 Tensor Generator::state() const {
+  if (!device.is_cpu()) {
+    Tensor bytes = empty({16}, Dtype::UInt8);
+    bytes.data<uint64_t>()[0] = seed_;
+    bytes.data<uint64_t>()[1] = offset;
+    return bytes;
+  }
   static_assert(sizeof(Saved) == 5056);
   Saved saved{};
   saved.seed = seed_;
@@ -85,9 +92,15 @@ void Generator::set_state(const Tensor& state) {
   TC_CHECK_AS(TYPE, state.dtype() == Dtype::UInt8 && state.device().is_cpu(),
               "set_state: expected a uint8 tensor on the CPU, got ", state.dtype(), " on ",
               state.device());
-  TC_CHECK(state.numel() == sizeof saved && state.is_contiguous(), "set_state: expected ",
-           sizeof saved, " contiguous bytes from get_state, got shape ", state.shape(),
-           " and strides ", state.strides());
+  const int64_t size = device.is_cpu() ? sizeof saved : 16;
+  TC_CHECK(state.numel() == size && state.is_contiguous(), "set_state: expected ", size,
+           " contiguous bytes from get_state, got shape ", state.shape(), " and strides ",
+           state.strides());
+  if (!device.is_cpu()) {
+    std::memcpy(&seed_, state.bytes(), 8);
+    std::memcpy(&offset, state.bytes() + 8, 8);
+    return;
+  }
   std::memcpy(&saved, state.bytes(), sizeof saved);
   const bool fresh = saved.left == 1 && saved.next == 0;
   const bool under_way = saved.next >= 1 && saved.next <= kWords &&
@@ -103,10 +116,20 @@ void Generator::set_state(const Tensor& state) {
   spare_normal_ = has_spare_normal_ ? saved.spare_normal : 0;
 }
 
-Generator& default_generator() {
+Generator& default_generator(Device device) {
   // Never destroyed: a daemon thread may still be drawing while the process exits.
   static Generator* const generator = new Generator(seed_from_entropy());
-  return *generator;
+  if (device.is_cpu()) return *generator;
+  static Generator* others[INT8_MAX + 1];  // made under the GIL
+  if (!others[device.index]) others[device.index] = new Generator(seed_from_entropy(), device);
+  return *others[device.index];
+}
+
+Generator& generator_for(Generator* given, Device device) {
+  if (!given) return default_generator(device);
+  TC_CHECK(given->device.type == device.type, "the generator is on ", given->device,
+           ", but the tensor is on ", device);
+  return *given;
 }
 
 uint64_t seed_from_entropy() {

@@ -1,4 +1,5 @@
-// The CPU's source of random numbers: MT19937 (Matsumoto and Nishimura, 1998).
+// Sources of random numbers. The CPU's is MT19937 (Matsumoto and Nishimura, 1998). That of another
+// device is only a seed and a counter, from which its kernels compute the numbers.
 #pragma once
 
 #include <mutex>
@@ -12,7 +13,9 @@ class Generator {
  public:
   static constexpr uint64_t kDefaultSeed = 67280421310721;
 
-  explicit Generator(uint64_t seed = kDefaultSeed) { set_seed(seed); }
+  explicit Generator(uint64_t seed = kDefaultSeed, Device place = {}) : device(place) {
+    set_seed(seed);
+  }
 
   uint64_t seed() const { return seed_; }
   void set_seed(uint64_t seed);
@@ -45,6 +48,8 @@ class Generator {
   double normal();
 
   std::mutex mutex;
+  const Device device;
+  uint64_t offset = 0;  // the counter, off the CPU
 
  private:
   static constexpr int kWords = 624;
@@ -63,7 +68,9 @@ class Generator {
 };
 
 // What an op draws from when it is given no generator. It starts from a random seed.
-Generator& default_generator();
+Generator& default_generator(Device device = {});
+// The generator that an op on `device` was given, checked, or else the default one.
+Generator& generator_for(Generator* given, Device device);
 
 uint64_t seed_from_entropy();
 

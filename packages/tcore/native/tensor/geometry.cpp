@@ -137,7 +137,7 @@ Overlap overlap(const Tensor& a, const Tensor& b) {
   if (a.storage() != b.storage() && !a.storage()->borrowed() && !b.storage()->borrowed()) {
     return Overlap::None;
   }
-  if (!a.numel() || !b.numel() || !a.device().is_cpu() || !b.device().is_cpu()) {
+  if (!a.numel() || !b.numel() || a.device().is_meta() || a.device() != b.device()) {
     return Overlap::None;
   }
   const auto end = [](const Tensor& t) {

@@ -7,7 +7,7 @@ namespace tc {
 
 // The tensor keeps its identity and its count of writes, and stops being a view.
 inline void rebind(const Tensor& tensor, const Tensor& source) {
-  TC_CHECK(source.device() == tensor.device(), "a tensor on ", tensor.device(),
+  TC_CHECK(source.device().is_meta() == tensor.device().is_meta(), "a tensor on ", tensor.device(),
            " cannot take data on ", source.device());
   if (!tensor->counter) {
     Ref<Storage> counter = Storage::allocate(0);

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "tensor/backend.h"
 #include "tensor/error.h"
 
 namespace tc {
@@ -27,19 +28,22 @@ Ref<Storage> Storage::create(int64_t inline_bytes) {
 Ref<Storage> Storage::allocate(int64_t bytes, Device device) {
   const bool is_inline = device.is_cpu() && bytes <= kMostInline;
   Ref<Storage> storage = create(is_inline ? bytes : 0);
-  storage->device_ = Device(static_cast<TcDeviceType>(device.type));
+  storage->device_ = device;
   if (is_inline) {
     storage->data_ = reinterpret_cast<char*>(storage.get()) + kHeader;
     storage->bytes_ = bytes;
   } else {
-    TC_CHECK(device.is_cpu() || device.is_meta(), "no backend is loaded for the device ", device);
+    TC_CHECK(device.is_cpu() || device.is_meta() || device.index >= 0, "the device ", device,
+             " needs an index");
     storage->grow(bytes);
   }
   return storage;
 }
 
-Ref<Storage> Storage::borrow(void* data, int64_t bytes, void (*done)(void*), void* owner) {
+Ref<Storage> Storage::borrow(void* data, int64_t bytes, void (*done)(void*), void* owner,
+                             Device device) {
   Ref<Storage> storage = create(0);
+  storage->device_ = device;
   storage->data_ = static_cast<char*>(data);
   storage->bytes_ = bytes;
   storage->done_ = done;
@@ -52,21 +56,47 @@ void Storage::grow(int64_t bytes) {
   if (bytes <= bytes_) return;
   TC_CHECK(resizable_, "cannot grow a storage from ", bytes_, " to ", bytes,
            " bytes: it is not resizable, because another library shares its memory");
-  if (device_.is_cpu() && bytes > block_.capacity) move_to(bytes);
+  if (!device_.is_meta() && bytes > block_.capacity) move_to(bytes);
   bytes_ = bytes;
 }
 
+void Storage::replace(void* data, void (*done)(void*), void* owner) {
+  free_own();
+  data_ = static_cast<char*>(data);
+  resizable_ = read_only_ = false;
+  void* const old_owner = std::exchange(owner_, owner);
+  if (const auto old_done = std::exchange(done_, done)) old_done(old_owner);
+}
+
 void Storage::move_to(int64_t capacity) {
-  const Block fresh = allocate_block(capacity);
-  if (bytes_) std::memcpy(fresh.data, data_, bytes_);
-  if (block_.data) free_block(block_);
+  Block fresh;
+  void* address = nullptr;
+  if (device_.is_cpu()) {
+    fresh = allocate_block(capacity);
+    address = fresh.data;
+    if (bytes_) std::memcpy(address, data_, bytes_);
+  } else {
+    const TcBackend& backend = backend_of(device_);
+    check_status(backend.allocate(device_.index, capacity, &address, &fresh.data));
+    fresh.capacity = capacity;
+    const TcStatus copied = bytes_ ? backend.copy(device_.index, address, data_, bytes_) : TC_OK;
+    if (copied != TC_OK) backend.free(fresh.data);
+    check_status(copied);
+  }
+  free_own();
   block_ = fresh;
-  data_ = static_cast<char*>(fresh.data);
+  data_ = static_cast<char*>(address);
   read_only_ = false;
 }
 
+void Storage::free_own() {
+  if (!block_.data) return;
+  device_.is_cpu() ? free_block(block_) : backends[device_.type]->free(block_.data);
+  block_ = {};
+}
+
 void Storage::destroy() {
-  if (block_.data) free_block(block_);
+  free_own();
   if (done_) done_(owner_);
   std::free(this);
 }

@@ -57,13 +57,17 @@ class Storage {
   // On the meta device it has a size and no data.
   static Ref<Storage> allocate(int64_t bytes, Device device = {});
   // Wraps someone else's memory; `done(owner)` is called when the last tensor lets go.
-  static Ref<Storage> borrow(void* data, int64_t bytes, void (*done)(void*), void* owner);
+  static Ref<Storage> borrow(void* data, int64_t bytes, void (*done)(void*), void* owner,
+                             Device device = {});
 
   char* data() const { return data_; }
   int64_t bytes() const { return bytes_; }
   Device device() const { return device_; }
   bool resizable() const { return resizable_; }
   bool borrowed() const { return done_ != nullptr; }
+  void* owner() const { return owner_; }
+  // Moves to someone else's memory, which already holds the contents, as if it had been borrowed.
+  void replace(void* data, void (*done)(void*), void* owner);
   // For memory whose address has been handed out.
   void forbid_resizing() { resizable_ = false; }
   // Borrowed memory that must not be written is copied just before the first write.
@@ -85,12 +89,13 @@ class Storage {
  private:
   static Ref<Storage> create(int64_t inline_bytes);
   void move_to(int64_t capacity);
+  void free_own();
   void destroy();
 
   Count references_;
   char* data_ = nullptr;
   int64_t bytes_ = 0;
-  Block block_;
+  Block block_;  // off the CPU, its `data` is the backend's handle
   void (*done_)(void*) = nullptr;
   void* owner_ = nullptr;
   Device device_;

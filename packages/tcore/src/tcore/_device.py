@@ -85,9 +85,14 @@ def usable(given: DeviceLike) -> device:
     """The device that tensors asked for on `given` are on. Raises if there is none."""
     if isinstance(given, str) and given in _USABLE:
         return _USABLE[given]
-    kind = (given if isinstance(given, device) else device(given)).type
+    named = given if isinstance(given, device) else device(given)
+    kind = named.type
     if kind == "cuda":
         tcore.cuda.init()  # says what to install
+        index = tcore.cuda.current_device() if named.index is None else named.index
+        if index >= (count := tcore.cuda.device_count()):
+            raise RuntimeError(f"device: there is no {named}; this process sees {count} GPUs")
+        return device("cuda", index)
     if kind not in _USABLE:
         raise RuntimeError(f"device: no installed package provides {kind!r} tensors")
     return _USABLE[kind]

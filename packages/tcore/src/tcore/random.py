@@ -12,6 +12,15 @@ from tcore import Generator, Tensor
 __all__ = ["fork_rng", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
 
 
+def default_generator_of(device: tcore.device | str | int) -> tcore.Generator:
+    """The generator that ops on a device draw from when they are given none.
+
+    >>> tcore.random.default_generator_of("cpu") is tcore.default_generator
+    True
+    """
+    return tcore._C.default_generator_of(device)
+
+
 def manual_seed(seed: SupportsInt) -> Generator:
     """Seed the default generator of every device, and return the CPU's.
 
