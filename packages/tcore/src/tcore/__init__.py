@@ -87,6 +87,8 @@ _LAZY = {
     "set_printoptions": "_printing",
     "get_include": "_headers",
     "testing": None,
+    "serialization": None,
+    **dict.fromkeys(["load", "save"], "serialization"),
     **dict.fromkeys(["set_default_tensor_type", "typename", *_dtype.OLD_CLASS_NAMES], "_legacy"),
     "_legacy": None,
     **dict.fromkeys(["fft", "signal"]),
@@ -108,6 +110,7 @@ if _typing.TYPE_CHECKING:
         modes,
         ops,
         return_types,
+        serialization,
         signal,
         special,
         storage,
@@ -118,6 +121,7 @@ if _typing.TYPE_CHECKING:
     from tcore._legacy import set_default_tensor_type, typename
     from tcore._printing import set_printoptions
     from tcore._type_info import finfo, iinfo
+    from tcore.serialization import load, save
 else:
 
     def __getattr__(name):
