@@ -26,6 +26,7 @@ from dataclasses import dataclass
 
 from codegen.entry import Entry, parse_expression
 from codegen.kernel_expressions import Translator, operands_of, parameters_of
+from codegen.limited_dtypes import taken_by
 from codegen.schema import Schema
 from codegen.signature import DTYPES, Argument, SchemaError
 from codegen.templating import fill
@@ -38,7 +39,10 @@ _RESULTS = {"same": "Same", "to_float": "ToFloat", "bool": "Bool", "real": "Real
 # For each kind of dtype: its set in C++, and the types that it is computed in.
 KINDS = {
     "bool": ("kBool", {"bool": "bool"}),
-    "integer": ("kIntegers", {name: f"{name}_t" for name in DTYPES if "int" in name}),
+    "integer": (
+        "kIntegers",
+        {name: f"{name}_t" for name in ("uint8", "int8", "int16", "int32", "int64")},
+    ),
     "floating": ("kFloating", {"float32": "float", "float64": "double"}),
     "complex": ("kComplex", {"complex64": "Complex<float>", "complex128": "Complex<double>"}),
 }
@@ -102,7 +106,7 @@ def _describe(entry: Entry) -> str:
         next((i for i, a in enumerate(arguments) if a.type.base == "str"), -1),
         sum(1 << i for i, a in enumerate(arguments) if a.name in promoted),
         "kChoices" if rule.get("choices") else "nullptr",
-        " | ".join(KINDS[kind][0] for kind in rule["dtypes"]),
+        " | ".join([*(KINDS[kind][0] for kind in rule["dtypes"]), taken_by(entry)]),
         f"PointwiseOp::Result::{_RESULTS[rule.get('result', 'same')]}",
         json.dumps(bool(rule.get("contiguous"))),
         json.dumps(bool(rule.get("exact_out"))),

@@ -12,6 +12,7 @@ MOST_RESULTS = 6
 DTYPES = (
     *("bool", "uint8", "int8", "int16", "int32", "int64"),
     *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
+    *("uint16", "uint32", "uint64", "complex32", "float8_e4m3fn", "float8_e5m2"),
 )
 MEMORY_FORMATS = ("contiguous_format", "preserve_format", "channels_last", "channels_last_3d")
 

@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable
 
 from codegen.entry import Entry, Op
+from codegen.limited_dtypes import refused_by
 from codegen.schema import Schema
 from codegen.signature import DTYPES, MEMORY_FORMATS, Argument, Type
 from codegen.templating import fill
@@ -94,6 +95,7 @@ def _row(op: Op, positions: dict[Op, int]) -> dict[str, object]:
         "run": "run::in_python" if entry.runs_in_python else _runner(entry, entry.is_native),
         "compose": _runner(entry, entry.compose),
         "body": f'"{entry.op.symbol}"' if entry.composite or entry.python else "nullptr",
+        "refused": refused_by(entry),
     }
 
 

@@ -126,6 +126,15 @@
   variants: [method]
   composite: ops.to.dtype(input, tcore.float64, memory_format=memory_format)
 
+- op: chalf(Tensor input, *, MemoryFormat? memory_format=None) -> Tensor
+  doc: |
+    The tensor as complex32.
+
+    >>> tcore.ones(1).chalf().dtype
+    tcore.complex32
+  variants: [method]
+  composite: ops.to.dtype(input, tcore.complex32, memory_format=memory_format)
+
 - op: cfloat(Tensor input, *, MemoryFormat? memory_format=None) -> Tensor
   doc: |
     The tensor as complex64.

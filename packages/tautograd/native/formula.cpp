@@ -35,6 +35,7 @@ struct Arguments {
 
 Number number_of(const TcValue& value) {
   if (value.tag == TC_COMPLEX) return {value.reals[0], value.reals[1]};
+  if (exceeds_int64(value)) return static_cast<double>(uint64_t(value.integer));
   return value.tag == TC_DOUBLE ? value.real : static_cast<double>(value.integer);
 }
 
@@ -236,7 +237,8 @@ class Evaluator {
       const Number u = number_of(a), v = number_of(b);
       return number(how == kPower ? std::pow(u, v) : compute(how, u, v));
     }
-    if (a.tag == TC_DOUBLE || b.tag == TC_DOUBLE || how >= kDivide) {
+    if (a.tag == TC_DOUBLE || b.tag == TC_DOUBLE || how >= kDivide || exceeds_int64(a) ||
+        exceeds_int64(b)) {
       return double_value(how == kPower ? std::pow(x, y) : compute(how, x, y));
     }
     return int_value(compute<uint64_t>(how, a.integer, b.integer));

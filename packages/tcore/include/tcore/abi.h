@@ -31,7 +31,14 @@ enum TcDtype {
   TC_FLOAT32,
   TC_FLOAT64,
   TC_COMPLEX64,
-  TC_COMPLEX128
+  TC_COMPLEX128,
+  /* The limited dtypes, which few ops compute with. */
+  TC_UINT16,
+  TC_UINT32,
+  TC_UINT64,
+  TC_COMPLEX32,
+  TC_FLOAT8_E4M3FN,
+  TC_FLOAT8_E5M2
 };
 
 enum TcDeviceType { TC_CPU, TC_META, TC_CUDA };
@@ -72,7 +79,7 @@ typedef struct TcTensor {
 enum TcTag {
   TC_NONE, /* the payload is zero, so it also reads as a null tensor */
   TC_TENSOR,
-  TC_INT,
+  TC_INT, /* as a Scalar, unsigned if `size` is 1, which only values from 2^63 up have */
   TC_DOUBLE,
   TC_BOOLEAN,  /* in `integer` */
   TC_COMPLEX,  /* `reals` points at the two parts */

@@ -19,13 +19,29 @@ enum class Dtype : uint8_t {
   Float64,
   Complex64,
   Complex128,
+  UInt16,
+  UInt32,
+  UInt64,
+  Complex32,
+  Float8E4M3,
+  Float8E5M2,
 };
-constexpr int kDtypeCount = TC_COMPLEX128 + 1;
+constexpr int kDtypeCount = TC_FLOAT8_E5M2 + 1;
 
-constexpr bool is_floating(Dtype d) { return d >= Dtype::Float16 && d <= Dtype::Float64; }
-constexpr bool is_complex(Dtype d) { return d == Dtype::Complex64 || d == Dtype::Complex128; }
+// Dtypes that can be stored, moved and cast, but that have no kernels of their own.
+constexpr bool is_limited(Dtype d) { return d >= Dtype::UInt16; }
+constexpr bool is_wide_unsigned(Dtype d) { return d >= Dtype::UInt16 && d <= Dtype::UInt64; }
+constexpr bool is_float8(Dtype d) { return d == Dtype::Float8E4M3 || d == Dtype::Float8E5M2; }
+constexpr bool is_floating(Dtype d) {
+  return (d >= Dtype::Float16 && d <= Dtype::Float64) || is_float8(d);
+}
+constexpr bool is_complex(Dtype d) {
+  return d == Dtype::Complex64 || d == Dtype::Complex128 || d == Dtype::Complex32;
+}
 constexpr bool is_inexact(Dtype d) { return is_floating(d) || is_complex(d); }
-constexpr bool is_integer(Dtype d) { return d >= Dtype::UInt8 && d <= Dtype::Int64; }
+constexpr bool is_integer(Dtype d) {
+  return (d >= Dtype::UInt8 && d <= Dtype::Int64) || is_wide_unsigned(d);
+}
 constexpr bool is_half(Dtype d) { return d == Dtype::Float16 || d == Dtype::BFloat16; }
 
 enum class MemoryFormat : uint8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
@@ -38,6 +54,8 @@ struct Device : TcDevice {
   constexpr bool is_meta() const { return type == TC_META; }
   constexpr bool operator==(const Device& o) const { return type == o.type && index == o.index; }
 };
+
+constexpr bool exceeds_int64(const TcValue& value) { return value.tag == TC_INT && value.size; }
 
 constexpr TcValue none_value() { return {TC_NONE, 0, {.integer = 0}}; }
 constexpr TcValue int_value(int64_t i) { return {TC_INT, 0, {.integer = i}}; }

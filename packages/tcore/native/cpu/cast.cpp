@@ -1,6 +1,9 @@
 #include "cpu/cast.h"
 
+#include <utility>
+
 #include "cpu/isa/copy_loops.h"
+#include "tensor/float8.h"
 
 namespace tc::cpu {
 namespace {
@@ -69,8 +72,8 @@ void convert_dense(char* to, const char* from, int64_t count) {
 }
 
 void cast_complex(Row to, Row from, int64_t count) {
-  if (real_of(to.dtype) == real_of(from.dtype) && to.step == itemsize(to.dtype) &&
-      from.step == itemsize(from.dtype)) {
+  if (real_of(to.dtype) == real_of(from.dtype) && !is_half(real_of(to.dtype)) &&
+      to.step == itemsize(to.dtype) && from.step == itemsize(from.dtype)) {
     return with_type<kFullFloats>(real_of(to.dtype), [&]<class T>() {
       const auto loop =
           is_complex(to.dtype) ? convert_dense<Complex<T>, T> : convert_dense<T, Complex<T>>;
@@ -80,6 +83,11 @@ void cast_complex(Row to, Row from, int64_t count) {
   if (to.dtype == Dtype::Bool) {
     for (int64_t i = 0; i < count; ++i) {
       const char* const element = from.data + i * from.step;
+      if (from.dtype == Dtype::Complex32) {
+        const Half* const parts = reinterpret_cast<const Half*>(element);
+        to.data[i * to.step] = parts[0] != 0 || parts[1] != 0;
+        continue;
+      }
       to.data[i * to.step] =
           from.dtype == Dtype::Complex64
               ? convert<bool>(*reinterpret_cast<const Complex<float>*>(element))
@@ -94,12 +102,49 @@ void cast_complex(Row to, Row from, int64_t count) {
            is_complex(from.dtype) ? imaginary_parts(from) : Row{zero, 0, real_of(to.dtype)}, count);
 }
 
+template <class To, class From>
+void cast_limited(void* to, const void* from, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    const From value = static_cast<const From*>(from)[i];
+    static_cast<To*>(to)[i] = convert<To>(value);
+  }
+}
+
+template <class Hub, class Limited>
+CastLoop limited_loop(bool to_hub) {
+  return to_hub ? cast_limited<Hub, Limited> : cast_limited<Limited, Hub>;
+}
+
+// The dtype through which a limited one is cast to and from `other`, and the loop between the two.
+std::pair<Dtype, CastLoop> hub_of(Dtype limited, Dtype other, bool to_hub) {
+  if (limited == Dtype::Float8E4M3)
+    return {Dtype::Float32, limited_loop<float, Float8E4M3>(to_hub)};
+  if (limited == Dtype::Float8E5M2)
+    return {Dtype::Float32, limited_loop<float, Float8E5M2>(to_hub)};
+  if (limited == Dtype::UInt16) return {Dtype::Int64, limited_loop<int64_t, uint16_t>(to_hub)};
+  if (limited == Dtype::UInt32) return {Dtype::Int64, limited_loop<int64_t, uint32_t>(to_hub)};
+  if (other == Dtype::Float64) return {other, limited_loop<double, uint64_t>(to_hub)};
+  if (is_floating(other)) return {Dtype::Float32, limited_loop<float, uint64_t>(to_hub)};
+  return {Dtype::Int64, limited_loop<int64_t, uint64_t>(to_hub)};
+}
+
 // Pairs with no loop of their own pass through a dtype that changes no result.
 void cast_dense(char* to, Dtype to_dtype, const char* from, Dtype from_dtype, int64_t count) {
+  alignas(64) char between[kBufferElements * 8];
+  if (is_limited(from_dtype)) {
+    const auto [hub, loop] = hub_of(from_dtype, to_dtype, true);
+    loop(hub == to_dtype ? to : between, from, count);
+    if (hub != to_dtype) cast_dense(to, to_dtype, between, hub, count);
+    return;
+  }
+  if (is_limited(to_dtype)) {
+    const auto [hub, loop] = hub_of(to_dtype, from_dtype, false);
+    if (hub != from_dtype) cast_dense(between, hub, from, from_dtype, count);
+    return loop(to, hub == from_dtype ? from : between, count);
+  }
   const auto find = TC_ACTIVE_ISA(find_cast_loop);
   if (const CastLoop loop = find(to_dtype, from_dtype)) return loop(to, from, count);
   const Dtype hub = is_half(to_dtype) || is_half(from_dtype) ? Dtype::Float32 : Dtype::Int64;
-  alignas(64) char between[kBufferElements * 8];
   find(hub, from_dtype)(between, from, count);
   find(to_dtype, hub)(to, between, count);
 }

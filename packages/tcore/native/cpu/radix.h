@@ -11,7 +11,7 @@ constexpr DtypeSet kKeyedDtypes = kFullFloats | set_of(Dtype::Int32) | set_of(Dt
 
 // The one of those in which to order lines of a length. An item's index is as wide as its key.
 inline Dtype keyed_dtype(Dtype dtype, int64_t length) {
-  const bool is_wide = itemsize(dtype) == 8 || length > INT32_MAX;
+  const bool is_wide = itemsize(dtype) == 8 || dtype == Dtype::UInt32 || length > INT32_MAX;
   return is_floating(dtype) ? (is_wide ? Dtype::Float64 : Dtype::Float32)
                             : (is_wide ? Dtype::Int64 : Dtype::Int32);
 }

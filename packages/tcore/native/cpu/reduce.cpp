@@ -216,7 +216,8 @@ void reduce(const TypedReducer& how, const Tensor& input, uint64_t reduced, cons
 
 Tensor narrowed(const Tensor& input, Dtype dtype) {
   if (input.dtype() == dtype) return input;
-  const bool is_exact = !is_half(dtype) && promote_types(input.dtype(), dtype) == dtype;
+  const bool is_exact = !is_half(dtype) && !is_limited(dtype) && !is_limited(input.dtype()) &&
+                        promote_types(input.dtype(), dtype) == dtype;
   return is_exact ? input : contiguous(input, dtype);
 }
 

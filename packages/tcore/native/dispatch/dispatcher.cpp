@@ -47,9 +47,22 @@ Device common_device(const Op& op, const TcValue* arguments) {
   return device;
 }
 
+void refuse_limited_dtypes(const Op& op, const TcValue* arguments) {
+  DtypeSet given = 0;
+  for_each_tensor(arguments, op.tensor_arguments,
+                  [&](const Tensor& tensor) { given |= set_of(tensor.dtype()); });
+  for (uint32_t i = 0; i < op.argument_count; ++i) {
+    if (arguments[i].tag == TC_DTYPE) given |= set_of(Dtype(arguments[i].integer));
+  }
+  if (!(given &= op.refused)) return;
+  TC_FAIL(NOT_IMPLEMENTED, "not implemented for ", Dtype(__builtin_ctz(given)),
+          "; cast to a wider dtype first");
+}
+
 void execute_plain(const Op& op, const TcValue* arguments, TcValue* results);
 
 void execute(const Op& op, const TcValue* arguments, TcValue* results, uint32_t flags) {
+  if (op.refused) refuse_limited_dtypes(op, arguments);
   Call call{op, arguments, results, flags & TC_OFF_CPU ? common_device(op, arguments) : Device()};
   if (!op.written) return op.run(call);
   for_each_tensor(arguments, op.written,

@@ -82,6 +82,7 @@ struct Op : TcOp {
   Runner run;        // shape rule and kernel, or null
   Runner compose;    // a composite in C++, or null
   const char* body;  // a composite in Python: its name in tcore._composite_table, or null
+  DtypeSet refused;  // the limited dtypes that must not reach its kernel
 
   bool has(uint16_t flag) const { return flags & flag; }
 };

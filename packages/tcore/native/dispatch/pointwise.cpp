@@ -18,7 +18,8 @@ bool has_unit_size(const Tensor& tensor) {
 template <class T>
 bool read_plain_number(const TcValue& value, T& number) {
   number = value.tag == TC_DOUBLE ? T(value.real) : T(value.integer);
-  return (value.tag == TC_DOUBLE || value.tag == TC_INT) && __builtin_isfinite(number);
+  return (value.tag == TC_DOUBLE || value.tag == TC_INT) && !exceeds_int64(value) &&
+         __builtin_isfinite(number);
 }
 
 // The commonest small call needs no plan: contiguous float tensors of one shape, and numbers.

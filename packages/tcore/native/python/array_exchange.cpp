@@ -9,12 +9,14 @@ namespace {
 
 nb::dlpack::dtype to_dlpack(Dtype dtype) {
   using Code = nb::dlpack::dtype_code;
-  const Code code = dtype == Dtype::Bool       ? Code::Bool
-                    : dtype == Dtype::UInt8    ? Code::UInt
-                    : dtype == Dtype::BFloat16 ? Code::Bfloat
-                    : is_integer(dtype)        ? Code::Int
-                    : is_floating(dtype)       ? Code::Float
-                                               : Code::Complex;
+  const Code code = dtype == Dtype::Bool                               ? Code::Bool
+                    : dtype == Dtype::UInt8 || is_wide_unsigned(dtype) ? Code::UInt
+                    : dtype == Dtype::Float8E4M3                       ? Code::Float8_E4M3FN
+                    : dtype == Dtype::Float8E5M2                       ? Code::Float8_E5M2
+                    : dtype == Dtype::BFloat16                         ? Code::Bfloat
+                    : is_integer(dtype)                                ? Code::Int
+                    : is_floating(dtype)                               ? Code::Float
+                                                                       : Code::Complex;
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * itemsize(dtype)), 1};
 }
 

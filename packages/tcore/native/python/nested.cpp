@@ -90,7 +90,8 @@ Tensor from_nested(PyObject* data, std::optional<Dtype> dtype) try {
   const Dims shape = shape_of(data);
   if (!dtype) {
     auto widen = [&](PyObject* leaf) {
-      dtype = promote_types(dtype.value_or(Dtype::Bool), dtype_of_leaf(leaf));
+      const Dtype next = dtype_of_leaf(leaf);
+      dtype = promote_types(dtype.value_or(next), next);
     };
     for_each_leaf(data, shape, 0, widen);
   }

@@ -11,8 +11,11 @@ std::optional<Scalar> builtin_number(PyObject* object) {
   if (PyLong_Check(object)) {
     int overflows = 0;
     const int64_t value = PyLong_AsLongLongAndOverflow(object, &overflows);
-    TC_CHECK(!overflows, "an integer overflows 64 bits");
-    return Scalar(value);
+    if (!overflows) return Scalar(value);
+    const uint64_t large = PyLong_AsUnsignedLongLong(object);
+    if (!PyErr_Occurred()) return Scalar::from_unsigned(large);
+    PyErr_Clear();
+    TC_FAIL(RUNTIME, "an integer overflows 64 bits");
   }
   if (PyFloat_Check(object)) return Scalar(PyFloat_AS_DOUBLE(object));
   if (!PyComplex_Check(object)) return std::nullopt;
@@ -91,7 +94,8 @@ Object to_python(const TcValue& value) {
     case TC_TENSOR:
       return Object(wrap(as_tensor(value)));
     case TC_INT:
-      return Object(PyLong_FromLongLong(value.integer));
+      return Object(exceeds_int64(value) ? PyLong_FromUnsignedLongLong(value.integer)
+                                         : PyLong_FromLongLong(value.integer));
     case TC_DOUBLE:
       return Object(PyFloat_FromDouble(value.real));
     case TC_BOOLEAN:

@@ -148,6 +148,8 @@ void prepare_target(PointwisePlan& plan, const Extent& extent, Dtype dtype, bool
   const Tensor& target = *plan.into;
   TC_CHECK(can_cast(dtype, target.dtype()), "the result type ", dtype,
            " can't be cast to the desired output type ", target.dtype());
+  TC_CHECK_AS(NOT_IMPLEMENTED, !is_limited(dtype) || dtype == target.dtype(), "a result in ", dtype,
+              " can only be written to that dtype, not to ", target.dtype());
   TC_CHECK(!plan.op.exact_out || dtype == target.dtype(), "the result is ", dtype,
            ", and so must be the tensor written, but that is ", target.dtype());
   TC_CHECK(resizable || plan.op.result != Result::Real || !is_complex(target.dtype()),
@@ -175,6 +177,8 @@ PointwisePlan::PointwisePlan(const PointwiseOp& description, const TcValue* give
   compute = widened(common);
   for (int i = 0; i < op.operand_count; ++i) {
     operands[i] = arguments[op.operands[i]];
+    if (exceeds_int64(operands[i]))
+      Scalar(operands[i]).check_fits(is_inexact(common) ? compute : common);
     absent |= uint32_t{operands[i].tag == TC_NONE} << op.operands[i];
   }
   for (int i = 0; i < op.parameter_count; ++i) {

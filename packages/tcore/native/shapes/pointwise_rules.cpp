@@ -100,8 +100,8 @@ Dtype where(const TcValue* arguments, Dtype common) {
   TC_CHECK(condition == Dtype::Bool || condition == Dtype::UInt8,
            "the condition must be a bool tensor, not ", condition);
   if (condition == Dtype::UInt8) warn({"a uint8 condition is deprecated; use a bool tensor"});
-  check_number_fits(arguments[1], widened(common));
-  check_number_fits(arguments[2], widened(common));
+  for (const int i : {1, 2})
+    check_number_fits(arguments[i], is_inexact(common) ? widened(common) : common);
   return common;
 }
 
@@ -127,7 +127,7 @@ Dtype isclose(const TcValue* arguments, Dtype common) {
 
 Dtype complex(const TcValue* arguments, Dtype common) {
   check_same_dtype("the two parts", arguments[0], arguments[1]);
-  check_dtype(common, kFullFloats);
+  check_dtype(common, kFullFloats | set_of(Dtype::Float16));
   return complex_of(common);
 }
 

@@ -160,7 +160,8 @@ Tensor view_as_real(const Tensor& input) {
 }
 
 Tensor view_as_complex(const Tensor& input) {
-  TC_CHECK(set_of(input.dtype()) & kFullFloats, "expected float32 or float64, not ", input.dtype());
+  TC_CHECK(set_of(input.dtype()) & kFullFloats || input.dtype() == Dtype::Float16,
+           "expected float16, float32 or float64, not ", input.dtype());
   TC_CHECK(input.rank() > 0 && input.size(-1) == 2, "the last dimension must have size 2, but ",
            "the shape is ", input.shape());
   Dims strides(input.strides());

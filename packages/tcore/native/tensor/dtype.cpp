@@ -13,7 +13,7 @@ struct Rank {
   Dtype dtype = Dtype::Bool;
 
   void add(Dtype other) {
-    dtype = promote_types(dtype, other);
+    dtype = present ? promote_types(dtype, other) : other;
     present = true;
   }
 };
@@ -22,15 +22,17 @@ struct Rank {
 Rank outrank(Rank higher, Rank lower) {
   if (!higher.present) return lower;
   if (!lower.present || category(lower.dtype) <= category(higher.dtype)) return higher;
+  if (is_float8(higher.dtype)) return {true, promote_types(higher.dtype, lower.dtype)};
   return is_floating(higher.dtype) ? Rank{true, complex_of(higher.dtype)} : lower;
 }
 
 }  // namespace
 
 const char* name_of(Dtype dtype) {
-  static const char* const names[kDtypeCount] = {"bool",    "uint8",   "int8",      "int16",
-                                                 "int32",   "int64",   "float16",   "bfloat16",
-                                                 "float32", "float64", "complex64", "complex128"};
+  static const char* const names[kDtypeCount] = {
+      "bool",    "uint8",    "int8",    "int16",     "int32",         "int64",
+      "float16", "bfloat16", "float32", "float64",   "complex64",     "complex128",
+      "uint16",  "uint32",   "uint64",  "complex32", "float8_e4m3fn", "float8_e5m2"};
   return names[static_cast<int>(dtype)];
 }
 
@@ -48,6 +50,14 @@ const char* name_of(TcDeviceType type) {
 Dtype promote_types(Dtype a, Dtype b) {
   if (a == b) return a;
   const Dtype low = a < b ? a : b, high = a < b ? b : a;
+  if (high == Dtype::Complex32 && !is_limited(low)) {
+    return is_inexact(low) ? complex_of(promote_types(real_of(low), Dtype::Float16)) : high;
+  }
+  if (is_limited(high)) {
+    TC_CHECK(is_wide_unsigned(high) && is_floating(low), a, " and ", b,
+             " have no common dtype; cast one to the other, or both to a wider one");
+    return low;
+  }
   if (low == Dtype::UInt8 && high == Dtype::Int8) return Dtype::Int16;
   if (low == Dtype::Float16 && high == Dtype::BFloat16) return Dtype::Float32;
   if (low == Dtype::Float64 && high == Dtype::Complex64) return Dtype::Complex128;
@@ -81,7 +91,8 @@ Dtype result_type(Span<TcValue> operands) {
 Dtype default_dtype() { return the_default; }
 
 void set_default_dtype(Dtype dtype) {
-  TC_CHECK_AS(TYPE, is_floating(dtype), "the default dtype must be a floating one, not ", dtype);
+  TC_CHECK_AS(TYPE, set_of(dtype) & kFloating,
+              "the default dtype must be a floating one of 16 bits or more, not ", dtype);
   the_default = dtype;
 }
 

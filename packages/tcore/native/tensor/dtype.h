@@ -12,15 +12,20 @@ const char* name_of(MemoryFormat format);
 const char* name_of(TcDeviceType type);
 
 constexpr int64_t itemsize(Dtype dtype) {
-  constexpr int8_t sizes[kDtypeCount] = {1, 1, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
+  constexpr int8_t sizes[kDtypeCount] = {1, 1, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16, 2, 4, 8, 4, 1, 1};
   return sizes[static_cast<int>(dtype)];
 }
-// The dtype that arithmetic is done in: float32 for the halves.
-constexpr Dtype widened(Dtype d) { return is_half(d) ? Dtype::Float32 : d; }
+// The dtype that arithmetic is done in: float32 for the halves. uint64 wraps into int64.
+constexpr Dtype widened(Dtype d) {
+  if (!is_limited(d)) return is_half(d) ? Dtype::Float32 : d;
+  return is_float8(d) ? Dtype::Float32 : is_complex(d) ? Dtype::Complex64 : Dtype::Int64;
+}
 constexpr Dtype real_of(Dtype d) {
+  if (d == Dtype::Complex32) return Dtype::Float16;
   return d == Dtype::Complex64 ? Dtype::Float32 : d == Dtype::Complex128 ? Dtype::Float64 : d;
 }
 constexpr Dtype complex_of(Dtype d) {
+  if (real_of(d) == Dtype::Float16) return Dtype::Complex32;
   return real_of(d) == Dtype::Float64 ? Dtype::Complex128 : Dtype::Complex64;
 }
 // bool < integer < floating < complex
@@ -29,6 +34,7 @@ constexpr int category(Dtype d) {
 }
 constexpr bool can_cast(Dtype from, Dtype to) { return category(from) <= category(to); }
 
+// Raises for the pairs with a limited dtype that have no common one.
 Dtype promote_types(Dtype a, Dtype b);
 // The common dtype of tensors and numbers. Within a category, tensors with dimensions outrank
 // those without, which outrank numbers. Other values are passed over.
@@ -37,7 +43,7 @@ Dtype result_type(Span<TcValue> operands);
 Dtype default_dtype();
 void set_default_dtype(Dtype dtype);
 
-// Sets of dtypes, a bit for each.
+// Sets of dtypes, a bit for each. None of the named ones has a limited dtype.
 using DtypeSet = uint32_t;
 constexpr DtypeSet set_of(Dtype dtype) { return 1u << static_cast<int>(dtype); }
 constexpr DtypeSet kBool = set_of(Dtype::Bool);
@@ -88,6 +94,8 @@ decltype(auto) with_type(Dtype dtype, Body&& body) {
     break;
     TC_EACH_DTYPE(TC_CASE)
 #undef TC_CASE
+    default:
+      break;
   }
   fail_dtype(dtype, Supported);
 }

@@ -19,7 +19,7 @@ std::string describe(const TcValue& value) {
     case TC_STRING:
       return {value.text, value.size};
     case TC_INT:
-      return std::to_string(value.integer);
+      return value.size ? std::to_string(uint64_t(value.integer)) : std::to_string(value.integer);
     case TC_BOOLEAN:
       return value.integer ? "True" : "False";
     case TC_DOUBLE:

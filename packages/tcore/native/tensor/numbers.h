@@ -109,7 +109,9 @@ inline To convert(From value) {
     return To(static_cast<typename To::Part>(value));
   } else if constexpr (kIsHalf<To>) {
     return To(static_cast<float>(value));
-  } else if constexpr (std::is_same_v<To, uint8_t> && std::is_floating_point_v<From>) {
+  } else if constexpr (std::is_unsigned_v<To> && !std::is_same_v<To, bool> &&
+                       std::is_floating_point_v<From>) {
+    if (sizeof(To) == 8 && value >= From(0x1p63)) return static_cast<To>(value);
     return static_cast<To>(static_cast<int64_t>(value));  // so that negative values wrap
   } else {
     return static_cast<To>(value);

@@ -12,7 +12,11 @@ class Scalar {
   Scalar(int64_t value) : tag_(TC_INT), integer_(value) {}
   Scalar(double value) : tag_(TC_DOUBLE), parts_{value, 0} {}
   Scalar(Complex<double> value) : tag_(TC_COMPLEX), parts_{value.re, value.im} {}
-  explicit Scalar(const TcValue& value) : tag_(static_cast<TcTag>(value.tag)) {
+  static Scalar from_unsigned(uint64_t value) {
+    return Scalar(TcValue{TC_INT, uint32_t(value >> 63), {.integer = int64_t(value)}});
+  }
+  explicit Scalar(const TcValue& value)
+      : tag_(static_cast<TcTag>(value.tag)), exceeds_int64_(exceeds_int64(value)) {
     if (tag_ == TC_COMPLEX) {
       parts_[0] = value.reals[0];
       parts_[1] = value.reals[1];
@@ -34,7 +38,7 @@ class Scalar {
   T to() const {
     if (tag_ == TC_DOUBLE) return convert<T>(parts_[0]);
     if (tag_ == TC_COMPLEX) return convert<T>(Complex<double>(parts_[0], parts_[1]));
-    return convert<T>(integer_);
+    return exceeds_int64_ ? convert<T>(uint64_t(integer_)) : convert<T>(integer_);
   }
   void store(void* element, Dtype dtype) const;
   // Raises unless the dtype can hold the value, up to rounding.
@@ -44,11 +48,12 @@ class Scalar {
   TcValue value() const {
     if (tag_ == TC_COMPLEX) return complex_value(parts_);
     if (tag_ == TC_DOUBLE) return double_value(parts_[0]);
-    return {tag_, 0, {.integer = integer_}};
+    return {tag_, exceeds_int64_, {.integer = integer_}};
   }
 
  private:
   TcTag tag_;
+  bool exceeds_int64_ = false;  // then `integer_` holds the bits of an unsigned value
   int64_t integer_ = 0;
   double parts_[2] = {0, 0};
 };

@@ -29,10 +29,13 @@ from tcore._dtype import (
     bfloat16,
     channels_last,
     channels_last_3d,
+    complex32,
     complex64,
     complex128,
     contiguous_format,
     dtype,
+    float8_e4m3fn,
+    float8_e5m2,
     float16,
     float32,
     float64,
@@ -46,6 +49,9 @@ from tcore._dtype import (
     sparse_coo,
     strided,
     uint8,
+    uint16,
+    uint32,
+    uint64,
 )
 from tcore._functions import *
 from tcore._queries import is_complex, is_floating_point, is_tensor, numel
@@ -77,7 +83,7 @@ __version__ = "1!0.1.0"
 bool = _dtype.bool_
 short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
-cfloat, cdouble = complex64, complex128
+chalf, cfloat, cdouble = complex32, complex64, complex128
 newaxis = None
 
 # Loaded on first use: the module that holds a name, or None for a module of that name.

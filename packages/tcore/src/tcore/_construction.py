@@ -21,7 +21,7 @@ def _read(data: Any, dtype: dtype | None) -> tuple[Tensor, bool]:
         return data, False
     if type(data) not in _PYTHON_DATA:
         if hasattr(data, "__array__") or hasattr(data, "__array_interface__"):
-            return tcore._numpy_exchange.tensor_from(data, dtype is not None), False
+            return tcore._numpy_exchange.tensor_from(data), False
         if hasattr(data, "__dlpack__"):
             return tcore.from_dlpack(data), False
     result = _C.from_nested(data, dtype)
@@ -118,7 +118,7 @@ def frombuffer(
 def leaf_from(item: Any) -> Tensor:
     """What `tensor` reads for an item of a list that is not one of Python's own numbers."""
     if hasattr(item, "__array__"):
-        return tcore._numpy_exchange.tensor_from(item, True)
+        return tcore._numpy_exchange.tensor_from(item)
     if isinstance(item, (float, complex)):
         return _C.from_nested(float(item) if isinstance(item, float) else complex(item), None)
     raise TypeError(f"tensor: a {type(item).__name__} is not a number")

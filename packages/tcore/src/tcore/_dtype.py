@@ -45,13 +45,13 @@ class dtype(_Constant):
 
     def to_real(self) -> dtype:
         """The dtype of each part of a complex dtype; any other dtype itself."""
-        return {complex64: float32, complex128: float64}.get(self, self)
+        return {complex32: float16, complex64: float32, complex128: float64}.get(self, self)
 
     def to_complex(self) -> dtype:
         """The complex dtype whose parts can hold this floating one."""
-        if not (self.is_floating_point or self.is_complex):
+        if not (self.is_floating_point or self.is_complex) or self.itemsize == 1:
             raise RuntimeError(f"to_complex: {self} has no complex counterpart")
-        return complex128 if self.to_real() is float64 else complex64
+        return {float16: complex32, float64: complex128}.get(self.to_real(), complex64)
 
 
 class layout(_Constant):
@@ -73,7 +73,7 @@ def _dtype(name: str, itemsize: int) -> dtype:
     made.itemsize = itemsize
     made.is_floating_point = "float" in name
     made.is_complex = "complex" in name
-    made.is_signed = name not in ("bool", "uint8")
+    made.is_signed = not name.startswith(("bool", "uint"))
     return made
 
 
@@ -91,10 +91,17 @@ DTYPES = (
     float64 := _dtype("float64", 8),
     complex64 := _dtype("complex64", 8),
     complex128 := _dtype("complex128", 16),
+    uint16 := _dtype("uint16", 2),
+    uint32 := _dtype("uint32", 4),
+    uint64 := _dtype("uint64", 8),
+    complex32 := _dtype("complex32", 4),
+    float8_e4m3fn := _dtype("float8_e4m3fn", 1),
+    float8_e5m2 := _dtype("float8_e5m2", 1),
 )
 # As in `FloatTensor` and `FloatStorage`.
 _OLD = "Bool Byte Char Short Int Long Half BFloat16 Float Double ComplexFloat ComplexDouble"
-OLD_PREFIXES = dict(zip(DTYPES, _OLD.split(), strict=True))
+_WITHOUT_CLASS = "UInt16 UInt32 UInt64 ComplexHalf Float8_e4m3fn Float8_e5m2"
+OLD_PREFIXES = dict(zip(DTYPES, f"{_OLD} {_WITHOUT_CLASS}".split(), strict=True))
 OLD_CLASS_NAMES = [prefix + kind for prefix in _OLD.split() for kind in ("Tensor", "Storage")]
 MEMORY_FORMATS = (
     contiguous_format := memory_format._define("contiguous_format"),

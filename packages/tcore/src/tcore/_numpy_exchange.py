@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tcore import _C, Tensor
-from tcore._dtype import DTYPES, bfloat16
+from tcore._dtype import DTYPES, bfloat16, complex32, float8_e4m3fn, float8_e5m2
 
-_TO_NUMPY = {dtype: np.dtype(dtype._name) for dtype in DTYPES if dtype is not bfloat16}
+_NOT_IN_NUMPY = (bfloat16, complex32, float8_e4m3fn, float8_e5m2)
+_TO_NUMPY = {dtype: np.dtype(dtype._name) for dtype in DTYPES if dtype not in _NOT_IN_NUMPY}
 _FROM_NUMPY = {theirs: ours for ours, theirs in _TO_NUMPY.items()}
 
 
@@ -39,11 +40,9 @@ def is_shareable(array: NDArray[Any]) -> bool:
     return even and array.flags.aligned and array.dtype.isnative
 
 
-def tensor_from(data: Any, convertible: bool) -> Tensor:
-    """Share what can be shared, and copy the rest. If `convertible`, any number dtype will do."""
+def tensor_from(data: Any) -> Tensor:
+    """Share what can be shared, and copy the rest."""
     array = np.asarray(data)
-    if convertible and array.dtype.kind == "u" and array.itemsize > 1:
-        array = array.astype(np.float64 if array.max(initial=0) >= 2**63 else np.int64)
     if not is_shareable(array):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
     return share_array(array)
@@ -56,8 +55,9 @@ def share_buffer(buffer: Any, itemsize: int, count: int, offset: int) -> Tensor:
 
 
 def share_tensor(tensor: Tensor) -> NDArray[Any]:
-    if tensor.dtype is bfloat16:
-        raise TypeError("numpy: NumPy has no bfloat16; convert with float() first")
+    if tensor.dtype in _NOT_IN_NUMPY:
+        wider = "cfloat" if tensor.is_complex() else "float"
+        raise TypeError(f"numpy: NumPy has no {tensor.dtype._name}; convert with {wider}() first")
     if not tensor.is_cpu:
         raise TypeError(f"numpy: a tensor on {tensor.device} has no memory that NumPy can read")
     kind = _TO_NUMPY[tensor.dtype]

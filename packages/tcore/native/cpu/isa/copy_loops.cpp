@@ -57,8 +57,9 @@ CastLoop loop_with(Dtype other, bool to_hub) {
     return loop_with<Hub, type>(to_hub);
     TC_EACH_DTYPE(TC_CASE)
 #undef TC_CASE
+    default:
+      return nullptr;
   }
-  return nullptr;
 }
 
 // Goes through a buffer so that each side is touched in long runs. With a pitch that is a power of
