@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Callable
+from typing import Any
 
 import tcore
 from tcore import Generator, Tensor
@@ -80,6 +82,10 @@ def _no_grad_fill_(tensor: Tensor, val: float) -> Tensor:
         return tensor.fill_(val)
 
 
+def _no_grad_zero_(tensor: Tensor) -> Tensor:
+    return _no_grad_fill_(tensor, 0)
+
+
 @composite
 def uniform_(
     tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None
@@ -117,7 +123,7 @@ def ones_(tensor: Tensor) -> Tensor:
 
 def zeros_(tensor: Tensor) -> Tensor:
     """Fill with zeros."""
-    return _no_grad_fill_(tensor, 0)
+    return _no_grad_zero_(tensor)
 
 
 def eye_(tensor: Tensor) -> Tensor:
@@ -206,13 +212,19 @@ def trunc_normal_(
     >>> bool(tnn.init.trunc_normal_(tcore.empty(100), std=5).abs().max() <= 2)
     True
     """
+    return _no_grad_trunc_normal_(tensor, mean, std, a, b, generator)
+
+
+def _no_grad_trunc_normal_(
+    tensor: Tensor, mean: float, std: float, a: float, b: float, generator: Generator | None = None
+) -> Tensor:
     if tensor.is_meta:
         return tensor
     if not (std > 0 and a <= b):
         raise ValueError(f"trunc_normal_: needs std > 0 and a <= b, got {std=}, {a=} and {b=}")
     if not a - 2 * std <= mean <= b + 2 * std:
         message = f"trunc_normal_: [{a}, {b}] is far in the tail of a normal with {mean=}, {std=}"
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=3)
     low, high = ((bound - mean) / std for bound in (a, b))
     mass = (math.erf(high / math.sqrt(2)) - math.erf(low / math.sqrt(2))) / 2
 
@@ -268,3 +280,26 @@ def sparse_(
         for column in range(columns):
             tensor[tcore.randperm(rows)[: math.ceil(sparsity * rows)], column] = 0
     return tensor
+
+
+def _old_spelling(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    name = function.__name__
+
+    def warn_and_call(*args: Any, **kwargs: Any) -> Tensor:
+        warnings.warn(f"init.{name[:-1]} is deprecated: use init.{name}", FutureWarning, 2)
+        return function(*args, **kwargs)
+
+    return warn_and_call
+
+
+uniform = _old_spelling(uniform_)
+normal = _old_spelling(normal_)
+constant = _old_spelling(constant_)
+eye = _old_spelling(eye_)
+dirac = _old_spelling(dirac_)
+xavier_uniform = _old_spelling(xavier_uniform_)
+xavier_normal = _old_spelling(xavier_normal_)
+kaiming_uniform = _old_spelling(kaiming_uniform_)
+kaiming_normal = _old_spelling(kaiming_normal_)
+orthogonal = _old_spelling(orthogonal_)
+sparse = _old_spelling(sparse_)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Self
 
 import tcore
 from tcore import Parameter, Tensor
 from tnn.parameter import UninitializedParameter, is_lazy
+
+if TYPE_CHECKING:
+    from tnn.modules.module import Module
 
 
 def converter(*args: Any, **kwargs: Any) -> Callable[[Tensor], Tensor]:
@@ -51,3 +54,73 @@ def convert_parameter(parameter: Parameter, fn: Callable[[Tensor], Tensor]) -> P
         parameter = Parameter(data, parameter.requires_grad)
         parameter.grad = new_grad
     return parameter
+
+
+class ConversionMethods:
+    """The methods of `Module` that convert every tensor of the tree."""
+
+    _parameters: dict[str, Parameter | None]
+    _buffers: dict[str, Tensor | None]
+
+    if TYPE_CHECKING:
+
+        def children(self) -> Iterator[Module]: ...
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        if recurse:
+            for child in self.children():
+                child._apply(fn)
+        for name, parameter in self._parameters.items():
+            if parameter is not None:
+                self._parameters[name] = convert_parameter(parameter, fn)
+        for name, buffer in self._buffers.items():
+            if buffer is not None:
+                self._buffers[name] = fn(buffer)
+        return self
+
+    def to(self, *args: Any, **kwargs: Any) -> Self:
+        """Move or cast the tree in place, given what `Tensor.to` takes. Integers keep their dtype.
+
+        >>> tnn.Linear(2, 2).to(tcore.float64).weight.dtype == tcore.float64
+        True
+        """
+        return self._apply(converter(*args, **kwargs))
+
+    def to_empty(self, *, device: tcore.device | str | None, recurse: bool = True) -> Self:
+        """Give every tensor uninitialised memory on a device: the way off `meta`."""
+        return self._apply(lambda tensor: tcore.empty_like(tensor, device=device), recurse)
+
+    def cpu(self) -> Self:
+        """Move the tree to the CPU."""
+        return self._apply(lambda tensor: tensor.cpu())
+
+    def cuda(self, device: tcore.device | int | None = None) -> Self:
+        """Move the tree to a GPU."""
+        return self._apply(lambda tensor: tensor.cuda(device))
+
+    def share_memory(self) -> Self:
+        """Move every tensor to shared memory, so that child processes train the same weights."""
+        return self._apply(lambda tensor: tensor.share_memory_())
+
+    def type(self, dst_type: Any) -> Self:
+        """Cast every tensor, integers included, given a dtype, a tensor class or its name."""
+        return self._apply(lambda tensor: tensor.type(dst_type))
+
+    def _cast_floats(self, dtype: tcore.dtype) -> Self:
+        return self._apply(lambda t: t.to(dtype) if t.is_floating_point() else t)
+
+    def float(self) -> Self:
+        """Cast the floating tensors to float32."""
+        return self._cast_floats(tcore.float32)
+
+    def double(self) -> Self:
+        """Cast the floating tensors to float64."""
+        return self._cast_floats(tcore.float64)
+
+    def half(self) -> Self:
+        """Cast the floating tensors to float16."""
+        return self._cast_floats(tcore.float16)
+
+    def bfloat16(self) -> Self:
+        """Cast the floating tensors to bfloat16."""
+        return self._cast_floats(tcore.bfloat16)

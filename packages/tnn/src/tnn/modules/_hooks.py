@@ -78,6 +78,21 @@ def register_module_full_backward_hook(hook: Hook) -> RemovableHandle:
     return add_hook(_global_backward_hooks, hook)
 
 
+class _LastOpHook:
+    """Marks a global backward hook as the older kind, which sees only the last op."""
+
+    def __init__(self, hook: Hook) -> None:
+        self.hook = hook
+
+    def __call__(self, *args: Any) -> Any:
+        return self.hook(*args)
+
+
+def register_module_backward_hook(hook: Hook) -> RemovableHandle:
+    """Like `register_module_full_backward_hook`, but sees only the last op of each `forward`."""
+    return add_hook(_global_backward_hooks, _LastOpHook(hook))
+
+
 def register_module_parameter_registration_hook(hook: RegistrationHook) -> RemovableHandle:
     """Call `hook(module, name, parameter)` on each new parameter; it may return another."""
     return add_hook(registration_hooks["_parameters"], hook)
@@ -104,8 +119,10 @@ class HookedCall:
     def run(self) -> Any:
         module = self.module
         before = [*_global_backward_pre_hooks.values(), *module._backward_pre_hooks.values()]
-        after = list(_global_backward_hooks.values())
+        after: list[Hook] = []
         on_last_op: list[Hook] = []
+        for hook in _global_backward_hooks.values():
+            (on_last_op if isinstance(hook, _LastOpHook) else after).append(hook)
         (after if module._is_full_backward_hook else on_last_op).extend(
             module._backward_hooks.values()
         )

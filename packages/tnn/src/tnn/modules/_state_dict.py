@@ -34,7 +34,7 @@ class _IncompatibleKeys(NamedTuple):
 class _WrappedHook:
     """A hook that is given its module first. It holds the module weakly, and follows a copy."""
 
-    def __init__(self, hook: Callable[..., Any], module: Module | None = None) -> None:
+    def __init__(self, hook: Callable[..., Any], module: object = None) -> None:
         self.__setstate__({"hook": hook, "with_module": module is not None, "module": module})
 
     def __call__(self, *args: Any) -> Any:

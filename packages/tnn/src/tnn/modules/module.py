@@ -5,25 +5,22 @@ from __future__ import annotations
 import builtins
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
 from typing import Any, Self, TypeVar
 
-import tcore
 from tautograd.anomaly_mode import scope_describers
 from tcore import Buffer, Parameter, Tensor
-from tcore.hooks import RemovableHandle
 from tnn._gradients import clear_gradients
-from tnn.modules import _conversion, _members, _state_dict
+from tnn.modules import _members, _state_dict
+from tnn.modules._conversion import ConversionMethods
 from tnn.modules._error_path import add_module_path, running_module_path
+from tnn.modules._hook_methods import HOOK_TABLES, HookMethods
 from tnn.modules._hooks import (
-    Hook,
     HookedCall,
-    HookTable,
     _global_backward_hooks,
     _global_backward_pre_hooks,
     _global_forward_hooks,
     _global_forward_pre_hooks,
-    add_hook,
+    register_module_backward_hook,
     register_module_buffer_registration_hook,
     register_module_forward_hook,
     register_module_forward_pre_hook,
@@ -32,10 +29,12 @@ from tnn.modules._hooks import (
     register_module_module_registration_hook,
     register_module_parameter_registration_hook,
 )
-from tnn.modules._state_dict import _EXTRA_STATE_KEY_SUFFIX, _IncompatibleKeys, _WrappedHook
+from tnn.modules._state_dict import _EXTRA_STATE_KEY_SUFFIX, _IncompatibleKeys
+from tnn.modules._state_dict import _WrappedHook as _WrappedHook
 
 __all__ = [
     "Module",
+    "register_module_backward_hook",
     "register_module_buffer_registration_hook",
     "register_module_forward_hook",
     "register_module_forward_pre_hook",
@@ -47,20 +46,6 @@ __all__ = [
 
 T = TypeVar("T")
 
-_HOOK_TABLES = (
-    "_backward_pre_hooks",
-    "_backward_hooks",
-    "_forward_hooks",
-    "_forward_hooks_with_kwargs",
-    "_forward_hooks_always_called",
-    "_forward_pre_hooks",
-    "_forward_pre_hooks_with_kwargs",
-    "_state_dict_hooks",
-    "_state_dict_pre_hooks",
-    "_load_state_dict_pre_hooks",
-    "_load_state_dict_post_hooks",
-)
-
 
 def _empty_state() -> dict[str, Any]:
     return {
@@ -68,7 +53,7 @@ def _empty_state() -> dict[str, Any]:
         "_non_persistent_buffers_set": set(),
         "_is_full_backward_hook": None,
         **{table: {} for table in _members.TABLES},
-        **{table: OrderedDict() for table in _HOOK_TABLES},
+        **{table: OrderedDict() for table in HOOK_TABLES},
     }
 
 
@@ -82,7 +67,7 @@ def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
-class Module:
+class Module(ConversionMethods, HookMethods):
     """A function with state: a tree of parameters, buffers and child modules.
 
     Assigning a `Parameter`, a `Buffer` or another module to an attribute registers it. Subclasses
@@ -103,6 +88,8 @@ class Module:
 
     _version: int = 1
     call_super_init: bool = False
+    dump_patches: bool = False
+    T_destination = TypeVar("T_destination", bound=dict[str, Any])
     forward: Callable[..., Any] = _forward_unimplemented
 
     training: bool
@@ -110,18 +97,6 @@ class Module:
     _buffers: dict[str, Tensor | None]
     _modules: dict[str, Module | None]
     _non_persistent_buffers_set: set[str]
-    _is_full_backward_hook: bool | None
-    _backward_pre_hooks: HookTable
-    _backward_hooks: HookTable
-    _forward_hooks: HookTable
-    _forward_hooks_with_kwargs: OrderedDict[int, bool]
-    _forward_hooks_always_called: OrderedDict[int, bool]
-    _forward_pre_hooks: HookTable
-    _forward_pre_hooks_with_kwargs: OrderedDict[int, bool]
-    _state_dict_hooks: HookTable
-    _state_dict_pre_hooks: HookTable
-    _load_state_dict_pre_hooks: HookTable
-    _load_state_dict_post_hooks: HookTable
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if (args or kwargs) and not self.call_super_init:
@@ -154,7 +129,7 @@ class Module:
             add_module_path(error)
             raise
 
-    _call_impl = __call__
+    _call_impl = _wrapped_call_impl = __call__
 
     # Members
 
@@ -375,143 +350,6 @@ class Module:
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drop the parameters' gradients, or fill them with zeros."""
         clear_gradients(self.parameters(), set_to_none)
-
-    # Conversion
-
-    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        if recurse:
-            for child in self.children():
-                child._apply(fn)
-        for name, parameter in self._parameters.items():
-            if parameter is not None:
-                self._parameters[name] = _conversion.convert_parameter(parameter, fn)
-        for name, buffer in self._buffers.items():
-            if buffer is not None:
-                self._buffers[name] = fn(buffer)
-        return self
-
-    def to(self, *args: Any, **kwargs: Any) -> Self:
-        """Move or cast the tree in place, given what `Tensor.to` takes. Integers keep their dtype.
-
-        >>> tnn.Linear(2, 2).to(tcore.float64).weight.dtype == tcore.float64
-        True
-        """
-        return self._apply(_conversion.converter(*args, **kwargs))
-
-    def to_empty(self, *, device: tcore.device | str | None, recurse: bool = True) -> Self:
-        """Give every tensor uninitialised memory on a device: the way off `meta`."""
-        return self._apply(lambda tensor: tcore.empty_like(tensor, device=device), recurse)
-
-    def cpu(self) -> Self:
-        """Move the tree to the CPU."""
-        return self._apply(lambda tensor: tensor.cpu())
-
-    def cuda(self, device: tcore.device | int | None = None) -> Self:
-        """Move the tree to a GPU."""
-        return self._apply(lambda tensor: tensor.cuda(device))
-
-    def type(self, dst_type: tcore.dtype) -> Self:
-        """Cast every tensor, integers included."""
-        if not isinstance(dst_type, tcore.dtype):
-            raise NotImplementedError(f"Module.type: takes only a dtype, got {dst_type!r}")
-        return self._apply(lambda tensor: tensor.to(dst_type))
-
-    def _cast_floats(self, dtype: tcore.dtype) -> Self:
-        return self._apply(lambda t: t.to(dtype) if t.is_floating_point() else t)
-
-    def float(self) -> Self:
-        """Cast the floating tensors to float32."""
-        return self._cast_floats(tcore.float32)
-
-    def double(self) -> Self:
-        """Cast the floating tensors to float64."""
-        return self._cast_floats(tcore.float64)
-
-    def half(self) -> Self:
-        """Cast the floating tensors to float16."""
-        return self._cast_floats(tcore.float16)
-
-    def bfloat16(self) -> Self:
-        """Cast the floating tensors to bfloat16."""
-        return self._cast_floats(tcore.bfloat16)
-
-    # Hooks
-
-    def register_forward_pre_hook(
-        self, hook: Hook, *, prepend: bool = False, with_kwargs: bool = False
-    ) -> RemovableHandle:
-        """Call `hook(module, args[, kwargs])` before `forward`; it may return new arguments."""
-        flag = (self._forward_pre_hooks_with_kwargs, with_kwargs)
-        return add_hook(self._forward_pre_hooks, hook, prepend, flag)
-
-    def register_forward_hook(
-        self,
-        hook: Hook,
-        *,
-        prepend: bool = False,
-        with_kwargs: bool = False,
-        always_call: bool = False,
-    ) -> RemovableHandle:
-        """Call `hook(module, args[, kwargs], output)` after `forward`; it may return a new output.
-
-        >>> layer = tnn.Identity()
-        >>> handle = layer.register_forward_hook(lambda module, args, output: output + 1)
-        >>> layer(1)
-        2
-        """
-        return add_hook(
-            self._forward_hooks,
-            hook,
-            prepend,
-            (self._forward_hooks_with_kwargs, with_kwargs),
-            (self._forward_hooks_always_called, always_call),
-        )
-
-    def register_full_backward_pre_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
-        """Call `hook(module, grad_output)` when backward arrives; it may return new gradients."""
-        return add_hook(self._backward_pre_hooks, hook, prepend)
-
-    def register_full_backward_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
-        """Call `hook(module, grad_input, grad_output)`; it may return a new `grad_input`."""
-        return self._add_backward_hook(hook, prepend, full=True)
-
-    def register_backward_hook(self, hook: Hook) -> RemovableHandle:
-        """Like `register_full_backward_hook`, but sees only the last op of `forward`."""
-        return self._add_backward_hook(hook, prepend=False, full=False)
-
-    def _add_backward_hook(self, hook: Hook, prepend: bool, full: bool) -> RemovableHandle:
-        if self._is_full_backward_hook not in (None, full):
-            raise RuntimeError(
-                f"{type(self).__name__} cannot have hooks from both register_backward_hook and "
-                "register_full_backward_hook"
-            )
-        self._is_full_backward_hook = full
-        return add_hook(self._backward_hooks, hook, prepend)
-
-    def register_state_dict_pre_hook(self, hook: Hook) -> RemovableHandle:
-        """Call `hook(module, prefix, keep_vars)` before saving."""
-        return add_hook(self._state_dict_pre_hooks, hook)
-
-    def register_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
-        """Call `hook(module, state_dict, prefix, local_metadata)` after saving."""
-        return add_hook(self._state_dict_hooks, partial(_state_dict.edit_in_place, hook))
-
-    def _register_state_dict_hook(self, hook: Hook) -> RemovableHandle:
-        return add_hook(self._state_dict_hooks, hook)
-
-    def register_load_state_dict_pre_hook(self, hook: Hook) -> RemovableHandle:
-        """Call `hook` before loading, with the arguments of `_load_from_state_dict`."""
-        return self._register_load_state_dict_pre_hook(hook, with_module=True)
-
-    def _register_load_state_dict_pre_hook(
-        self, hook: Hook, with_module: bool = False
-    ) -> RemovableHandle:
-        wrapped = _WrappedHook(hook, self if with_module else None)
-        return add_hook(self._load_state_dict_pre_hooks, wrapped)
-
-    def register_load_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
-        """Call `hook(module, incompatible_keys)` after loading; it may edit the two lists."""
-        return add_hook(self._load_state_dict_post_hooks, hook)
 
     # State
 
