@@ -11,13 +11,24 @@ from tnn.parameter import Parameter as Parameter
 from tnn.parameter import UninitializedBuffer as UninitializedBuffer
 from tnn.parameter import UninitializedParameter as UninitializedParameter
 
-_LAZY = ("attention", "distributions", "optim", "utils")
+# Loaded on first use: the module that holds a name, or None for a module of that name.
+_LAZY = {
+    **dict.fromkeys(["attention", "common_types", "distributions", "grad", "optim", "utils"]),
+    "summary": "_summary",
+}
 
 if _typing.TYPE_CHECKING:
+    from tnn import grad as grad
     from tnn import optim as optim
+    from tnn import utils as utils
+    from tnn._summary import summary as summary
 else:
 
     def __getattr__(name):
         if name not in _LAZY:
             raise AttributeError(f"module 'tnn' has no attribute {name!r}")
-        return _importlib.import_module(f"tnn.{name}")
+        module = _importlib.import_module(f"tnn.{_LAZY[name] or name}")
+        return getattr(module, name) if _LAZY[name] else module
+
+    def __dir__():
+        return sorted({*globals(), *_LAZY})
