@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from codegen import (
+    autocast,
     bindings,
     composites,
     derivatives,
@@ -28,6 +29,7 @@ Renderer = Callable[[Schema], dict[str, str]]  # relative path -> text
 TARGETS: dict[str, list[Renderer]] = {
     "tcore": [
         tables.render,
+        autocast.render,
         runners.render,
         pointwise.render,
         reductions.render,

@@ -34,6 +34,7 @@ class Entry:
     composite: str = ""
     python: dict[str, Any] = field(default_factory=dict)
     widen: bool = False
+    autocast: dict[str, Any] = field(default_factory=dict)
     factory: bool = False
     needs_data: bool = False
     mixed_devices: bool = False

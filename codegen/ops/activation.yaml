@@ -79,6 +79,7 @@
 
 - op: softplus(Tensor input, Scalar beta=1, Scalar threshold=20) -> Tensor
   variants: [out]
+  autocast: {cuda: float32}
   pointwise:
     dtypes: [floating]
     expr: where(input * beta > threshold, input, log1p(exp(input * beta)) / beta)

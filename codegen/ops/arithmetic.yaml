@@ -147,6 +147,7 @@
   variants: [function, method, inplace, out]
   also:
     - pow.Scalar(Scalar input, Tensor exponent) -> Tensor
+  autocast: {cuda: float32}
   pointwise: {dtypes: [integer, floating, complex], expr: "pow(input, exponent)"}
   partials:
     input: where(exponent == 0, 0, grad * (exponent * pow(input, exponent - 1)))
@@ -155,6 +156,7 @@
 
 - op: pow.Tensor_Scalar(Tensor input, Scalar exponent) -> Tensor
   variants: [function, method, inplace, out]
+  autocast: {cuda: float32}
   pointwise:
     dtypes: [integer, floating, complex]
     promotes: [input, exponent]
@@ -172,6 +174,7 @@
     >>> tcore.square(tcore.tensor([-2, 3]))
     tensor([4, 9])
   variants: [function, method, inplace, inplace_function, out]
+  autocast: {cuda: float32}
   pointwise: {dtypes: [integer, floating, complex], expr: input * input, rule: square, simd: true}
   partials: {input: 2 * input}
 
@@ -182,6 +185,7 @@
     >>> tcore.reciprocal(tcore.tensor([2, 4]))
     tensor([0.5000, 0.2500])
   variants: [function, method, inplace, inplace_function, out]
+  autocast: {cuda: float32}
   pointwise:
     dtypes: [floating, complex]
     result: to_float
@@ -336,6 +340,7 @@
     >>> tcore.addcmul(tcore.tensor([1.0]), tcore.tensor([2.0]), tcore.tensor([3.0]), value=10)
     tensor([61.])
   variants: [function, method, inplace, out]
+  autocast: {cuda: widest}
   pointwise: {dtypes: [integer, floating, complex], expr: input + value * tensor1 * tensor2, simd: true}
   partials: {input: 1, tensor1: tensor2 * value, tensor2: tensor1 * value}
 
@@ -346,6 +351,7 @@
     >>> tcore.addcdiv(tcore.tensor([1.0]), tcore.tensor([3.0]), tcore.tensor([2.0]), value=10)
     tensor([16.])
   variants: [function, method, inplace, out]
+  autocast: {cuda: widest}
   pointwise: {dtypes: [floating, complex], expr: input + value * tensor1 / tensor2, rule: addcdiv, simd: true}
   partials:
     input: 1

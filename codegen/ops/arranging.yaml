@@ -115,9 +115,11 @@
   composite: ops.constant_pad_nd(grad, [-width for width in pad])
 
 - op: pad(Tensor input, int[] pad, str mode="constant", float? value=None) -> Tensor
+  autocast: {cpu: inner}
   composite: arranging.pad
 
 - op: border_pad(Tensor input, int[] pad, str mode) -> Tensor
+  autocast: {cpu: float32}
   kernel: border_pad
   vjp: {input: "border_pad_backward(grad, input.shape, pad, mode)"}
 

@@ -8,6 +8,7 @@
     >>> ones, value = tcore.ones(2, 4), tcore.tensor([[1.0], [5.0]])
     >>> tcore.ops.scaled_dot_product_attention(ones, ones, value, is_causal=True).tolist()
     [[1.0], [3.0]]
+  autocast: {cpu: lower, cuda: lower}
   composite: attention.scaled_dot_product_attention
 
 # Attention over (batch, head, position, feature) that never holds all the weights at once.

@@ -92,6 +92,7 @@
     >>> tcore.polar(tcore.tensor([2.0]), tcore.tensor([1.0]))
     tensor([1.0806+1.6829j])
   variants: [function, out]
+  autocast: {cpu: float32}
   pointwise:
     dtypes: [complex]
     expr: polar(abs, angle)

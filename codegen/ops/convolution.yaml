@@ -9,6 +9,7 @@
     >>> tcore.convolution(x, w, None, [1], [0], [1], False, [0], 1)
     tensor([[[12, 23]]])
   variants: [function]
+  autocast: {cuda: lower}
   kernel: convolution
   vjp:
     "input, weight, bias": >
@@ -44,10 +45,12 @@
     >>> tcore.conv1d(tcore.tensor([[1, 2, 3]]), tcore.tensor([[[10, 1]]]), padding=1)
     tensor([[ 1, 12, 23, 30]])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   compose: conv1d
 
 - op: conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, int[1] stride=1, str padding="valid", int[1] dilation=1, int groups=1) -> Tensor
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   compose: conv1d
 
 - op: conv2d(Tensor input, Tensor weight, Tensor? bias=None, int[2] stride=1, int[2] padding=0, int[2] dilation=1, int groups=1) -> Tensor
@@ -57,10 +60,12 @@
     >>> tcore.conv2d(tcore.ones(8, 3, 32, 32), tcore.ones(16, 3, 5, 5), padding="same").shape
     tcore.Size([8, 16, 32, 32])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   compose: conv2d
 
 - op: conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, int[2] stride=1, str padding="valid", int[2] dilation=1, int groups=1) -> Tensor
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   compose: conv2d
 
 - op: conv3d(Tensor input, Tensor weight, Tensor? bias=None, int[3] stride=1, int[3] padding=0, int[3] dilation=1, int groups=1) -> Tensor
@@ -70,10 +75,12 @@
     >>> tcore.conv3d(tcore.ones(2, 4, 4, 4), tcore.ones(5, 2, 3, 3, 3)).shape
     tcore.Size([5, 2, 2, 2])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   compose: conv3d
 
 - op: conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, int[3] stride=1, str padding="valid", int[3] dilation=1, int groups=1) -> Tensor
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   compose: conv3d
 
 - op: conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, int[1] stride=1, int[1] padding=0, int[1] output_padding=0, int groups=1, int[1] dilation=1) -> Tensor
@@ -84,6 +91,7 @@
     >>> tcore.conv_transpose1d(tcore.tensor([[1, 2]]), tcore.tensor([[[10, 1]]]), stride=2)
     tensor([[10,  1, 20,  2]])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   compose: conv_transpose1d
 
 - op: conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, int[2] stride=1, int[2] padding=0, int[2] output_padding=0, int groups=1, int[2] dilation=1) -> Tensor
@@ -93,6 +101,7 @@
     >>> tcore.conv_transpose2d(tcore.ones(8, 16, 7, 7), tcore.ones(16, 3, 2, 2), stride=2).shape
     tcore.Size([8, 3, 14, 14])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   compose: conv_transpose2d
 
 - op: conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, int[3] stride=1, int[3] padding=0, int[3] output_padding=0, int groups=1, int[3] dilation=1) -> Tensor
@@ -102,4 +111,5 @@
     >>> tcore.conv_transpose3d(tcore.ones(5, 2, 2, 2), tcore.ones(5, 2, 3, 3, 3)).shape
     tcore.Size([2, 4, 4, 4])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   compose: conv_transpose3d

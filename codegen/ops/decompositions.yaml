@@ -13,6 +13,7 @@
             [-0.8000]])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: reflectors.qr
   vjp: {A: "_qr_backward(grad_Q, grad_R, Q, R, mode)"}
 
@@ -27,6 +28,7 @@
     >>> A.qr().R
     tensor([[-5.]])
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: ops.linalg_qr(input, "reduced" if some else "complete")
 
 - op: geqrf(Tensor input) -> (Tensor a, Tensor tau)
@@ -38,6 +40,7 @@
     >>> tcore.geqrf(A).tau
     tensor([1.6000])
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: reflectors.geqrf
 
 - op: linalg_householder_product(Tensor input, Tensor tau) -> Tensor
@@ -50,6 +53,7 @@
             [-0.8000]])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: reflectors.householder_product
 
 - op: orgqr(Tensor input, Tensor input2) -> Tensor
@@ -61,6 +65,7 @@
     tensor([[-0.6000],
             [-0.8000]])
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: ops.linalg_householder_product(input, input2)
 
 - op: ormqr(Tensor input, Tensor input2, Tensor input3, bool left=True, bool transpose=False) -> Tensor
@@ -73,6 +78,7 @@
     tensor([[-0.6000],
             [-0.8000]])
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: reflectors.ormqr
 
 # Eigenvalues
@@ -87,6 +93,7 @@
     tensor([2., 4.])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   python: {shape: lapack.eigh_results, kernel: lapack.eigh}
   vjp: {input: "_eigh_backward(grad_eigenvalues, grad_eigenvectors, eigenvalues, eigenvectors)"}
 
@@ -102,6 +109,7 @@
     tensor([2.4384, 6.5616])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   python: {shape: lapack.eigvalsh_results, kernel: lapack.eigvalsh}
   vjp: {input: "_eigvalsh_backward(grad, input, UPLO)"}
 
@@ -118,6 +126,7 @@
     tensor([2., 4.])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   python: {shape: lapack.eig_results, kernel: lapack.eig}
   vjp: {input: "_eig_backward(grad_eigenvalues, grad_eigenvectors, eigenvalues, eigenvectors)"}
 
@@ -133,6 +142,7 @@
     tensor([2., 4.])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: ops.linalg_eig(input)[0] if input.requires_grad else ops._linalg_eigvals(input)
 
 - op: _linalg_eigvals(Tensor input) -> Tensor
@@ -154,6 +164,7 @@
     tensor([5.])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   python: {shape: lapack.svd_results, kernel: lapack.svd}
   vjp: {A: "_svd_backward(grad_U, grad_S, grad_Vh, U, S, Vh)"}
 
@@ -169,6 +180,7 @@
     tensor([4., 2.])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   python: {shape: lapack.svdvals_results, kernel: lapack.svdvals}
   vjp: {A: "_svdvals_backward(grad, A)"}
 
@@ -184,6 +196,7 @@
     >>> A.svd().U.shape
     tcore.Size([2, 1])
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: spectral.svd
 
 - op: svd_lowrank(Tensor A, int? q=6, int? niter=2, Tensor? M=None) -> (Tensor, Tensor, Tensor)
@@ -244,21 +257,25 @@
     tensor(1)
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: spectral.matrix_rank
 
 - op: linalg_matrix_rank.atol_rtol_float(Tensor input, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: spectral.matrix_rank
 
 - op: linalg_matrix_rank(Tensor input, float tol, bool hermitian=False) -> Tensor
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: spectral.matrix_rank_by_tol
 
 - op: linalg_matrix_rank.tol_tensor(Tensor input, Tensor tol, bool hermitian=False) -> Tensor
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: spectral.matrix_rank_by_tol
 
 - op: pinverse(Tensor input, float rcond=1e-15) -> Tensor
@@ -269,6 +286,7 @@
     >>> A.pinverse()
     tensor([[0.1200, 0.1600]])
   variants: [function, method]
+  autocast: {cpu: float32}
   composite: ops.linalg_pinv(input, rcond)
 
 - op: _pseudoinverse(Tensor A, Tensor atol, Tensor rtol, bool hermitian) -> Tensor

@@ -10,6 +10,7 @@
     >>> tcore.cdist(tcore.zeros(1, 2), tcore.tensor([[3.0, 4.0], [0.0, 1.0]]))
     tensor([[5., 1.]])
   variants: [function]
+  autocast: {cpu: float32, cuda: float32}
   composite: distances.cdist
 
 - op: _euclidean_dist(Tensor x1, Tensor x2) -> Tensor
@@ -38,6 +39,7 @@
     >>> tcore.pdist(tcore.tensor([[0.0], [1.0], [5.0]]))
     tensor([1., 5., 4.])
   variants: [function]
+  autocast: {cuda: float32}
   composite: distances.pdist
   widen: true
 
@@ -48,6 +50,7 @@
     >>> tcore.dist(tcore.tensor([3.0, 4.0]), tcore.zeros(2))
     tensor(5.)
   variants: [function, method]
+  autocast: {cuda: float32}
   composite: ops.linalg_vector_norm(input - other, p)
 
 - op: renorm(Tensor input, Scalar p, int dim, Scalar maxnorm) -> Tensor
@@ -58,5 +61,6 @@
     tensor([[0.3000, 0.4000],
             [0.6000, 0.8000]])
   variants: [function, method, inplace, out]
+  autocast: {cuda: float32}
   composite: distances.renorm
   widen: true

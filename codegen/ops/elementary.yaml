@@ -23,6 +23,7 @@
     >>> tcore.rsqrt(tcore.tensor([1, 4]))
     tensor([1.0000, 0.5000])
   variants: [function, method, inplace, inplace_function, out]
+  autocast: {cuda: float32}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: 1 / sqrt(input), simd: true}
   partials: {input: -0.5 * result * result * result}
   samples: {input: [0.5, 2]}
@@ -34,6 +35,7 @@
     >>> tcore.exp(tcore.tensor([0.0, 1.0]))
     tensor([1.0000, 2.7183])
   variants: [function, method, inplace, inplace_function, out]
+  autocast: {cuda: float32}
   pointwise:
     dtypes: [floating, complex]
     result: to_float
@@ -61,6 +63,7 @@
     tensor([1.0000e-10])
   variants: [function, method, inplace, inplace_function, out]
   also_in: {special: [expm1]}
+  autocast: {cuda: float32}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: expm1(input), simd: true}
   partials: {input: result + 1}
 
@@ -71,6 +74,7 @@
     >>> tcore.log(tcore.tensor([1.0, 10.0]))
     tensor([0.0000, 2.3026])
   variants: [function, method, inplace, inplace_function, out]
+  autocast: {cuda: float32}
   pointwise:
     dtypes: [floating, complex]
     result: to_float
@@ -87,6 +91,7 @@
     >>> tcore.log2(tcore.tensor([1.0, 8.0]))
     tensor([0., 3.])
   variants: [function, method, inplace, inplace_function, out]
+  autocast: {cuda: float32}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: log2(input), simd: true}
   partials: {input: grad / (input * 0.6931471805599453)}
   samples: {input: [0.5, 2]}
@@ -98,6 +103,7 @@
     >>> tcore.log10(tcore.tensor([1.0, 100.0]))
     tensor([0., 2.])
   variants: [function, method, inplace, inplace_function, out]
+  autocast: {cuda: float32}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: log10(input), simd: true}
   partials: {input: grad / (input * 2.302585092994046)}
   samples: {input: [0.5, 2]}
@@ -110,6 +116,7 @@
     tensor([1.0000e-10])
   variants: [function, method, inplace, inplace_function, out]
   also_in: {special: [log1p]}
+  autocast: {cuda: float32}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: log1p(input), simd: true}
   partials: {input: grad / (input + 1)}
   samples: {input: [-0.5, 2]}
@@ -168,6 +175,7 @@
     >>> tcore.tan(tcore.tensor([0.0, 1.0]))
     tensor([0.0000, 1.5574])
   variants: [function, method, inplace, inplace_function, out]
+  autocast: {cuda: float32}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: tan(input), simd: true}
   partials: {input: 1 + result * result}
   samples: {input: [-1, 1]}
@@ -180,6 +188,7 @@
     tensor([0.0000, 1.5708])
   variants: [function, method, inplace, inplace_function, out]
   aliases: [arcsin]
+  autocast: {cuda: float32}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: asin(input), simd: true}
   partials: {input: grad / sqrt((1 - input) * (1 + input))}
   samples: {input: [-0.9, 0.9]}
@@ -192,6 +201,7 @@
     tensor([0.0000, 3.1416])
   variants: [function, method, inplace, inplace_function, out]
   aliases: [arccos]
+  autocast: {cuda: float32}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: acos(input), simd: true}
   partials: {input: -grad / sqrt((1 - input) * (1 + input))}
   samples: {input: [-0.9, 0.9]}
@@ -215,6 +225,7 @@
     tensor([1.5708, 3.1416])
   variants: [function, method, inplace, out]
   aliases: [arctan2]
+  autocast: {cuda: widest}
   pointwise: {dtypes: [floating], result: to_float, expr: "atan2(input, other)", simd: true}
   partials:
     input: where(hypot(input, other) == 0, 0, other / square(hypot(input, other)))
@@ -237,6 +248,7 @@
     >>> tcore.sinh(tcore.tensor([0.0, 1.0]))
     tensor([0.0000, 1.1752])
   variants: [function, method, inplace, inplace_function, out]
+  autocast: {cuda: float32}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: sinh(input), simd: true}
   partials: {input: cosh(input)}
 
@@ -247,6 +259,7 @@
     >>> tcore.cosh(tcore.tensor([0.0, 1.0]))
     tensor([1.0000, 1.5431])
   variants: [function, method, inplace, inplace_function, out]
+  autocast: {cuda: float32}
   pointwise: {dtypes: [floating, complex], result: to_float, expr: cosh(input), simd: true}
   partials: {input: sinh(input)}
 
@@ -325,6 +338,7 @@
     tensor([0.0000, 0.4769,    inf])
   variants: [function, method, inplace, out]
   also_in: {special: [erfinv]}
+  autocast: {cuda: float32}
   pointwise: {dtypes: [floating], result: to_float, expr: erfinv(input), simd: true}
   partials: {input: 0.886226925452758 * exp(result * result)}
   samples: {input: [-0.9, 0.9]}

@@ -31,6 +31,7 @@
     tensor([6.+0.j, 2.+0.j])
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.fft
 
 - op: fft_fft2(Tensor input, int[1]? s=None, int[1]? dim=[-2, -1], str? norm=None) -> Tensor
@@ -41,6 +42,7 @@
     (5, 4, 4)
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.fftn
 
 - op: fft_fftn(Tensor input, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
@@ -52,6 +54,7 @@
     (2, 6)
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.fftn
 
 - op: fft_ifft(Tensor input, int? n=None, int dim=-1, str? norm=None) -> Tensor
@@ -62,6 +65,7 @@
     tensor([3., 1.])
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.ifft
 
 - op: fft_ifft2(Tensor input, int[1]? s=None, int[1]? dim=[-2, -1], str? norm=None) -> Tensor
@@ -72,6 +76,7 @@
     (5, 4, 4)
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.ifftn
 
 - op: fft_ifftn(Tensor input, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
@@ -83,6 +88,7 @@
     (2, 6)
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.ifftn
 
 - op: fft_rfft(Tensor input, int? n=None, int dim=-1, str? norm=None) -> Tensor
@@ -94,6 +100,7 @@
     tensor([6.+0.j, 2.+0.j])
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.rfft
 
 - op: fft_rfft2(Tensor input, int[1]? s=None, int[1]? dim=[-2, -1], str? norm=None) -> Tensor
@@ -104,6 +111,7 @@
     (5, 4, 3)
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.rfftn
 
 - op: fft_rfftn(Tensor input, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
@@ -115,6 +123,7 @@
     (2, 4)
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.rfftn
 
 - op: fft_irfft(Tensor input, int? n=None, int dim=-1, str? norm=None) -> Tensor
@@ -126,6 +135,7 @@
     tensor([3., 1.])
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.irfft
 
 - op: fft_irfft2(Tensor input, int[1]? s=None, int[1]? dim=[-2, -1], str? norm=None) -> Tensor
@@ -136,6 +146,7 @@
     (5, 4, 6)
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.irfftn
 
 - op: fft_irfftn(Tensor input, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
@@ -147,6 +158,7 @@
     (2, 6)
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.irfftn
 
 - op: fft_hfft(Tensor input, int? n=None, int dim=-1, str? norm=None) -> Tensor
@@ -157,6 +169,7 @@
     tensor([6., 2.])
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.hfft
 
 - op: fft_hfft2(Tensor input, int[1]? s=None, int[1]? dim=[-2, -1], str? norm=None) -> Tensor
@@ -188,6 +201,7 @@
     tensor([3.-0.j, 1.-0.j])
   namespace: fft
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: fourier.ihfft
 
 - op: fft_ihfft2(Tensor input, int[1]? s=None, int[1]? dim=[-2, -1], str? norm=None) -> Tensor

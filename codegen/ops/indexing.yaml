@@ -22,6 +22,7 @@
     tensor([0., 0., 2.])
   variants: [function, method]
   mixed_devices: true
+  autocast: {cuda: widest}
   composite: ops.index_put_(ops.clone(input), indices, values, accumulate)
 
 - op: index_select(Tensor input, int dim, Tensor index) -> Tensor
@@ -67,6 +68,7 @@
     >>> tcore.zeros(3).index_copy(0, tcore.tensor([2, 0]), tcore.tensor([1.0, 2.0]))
     tensor([2., 0., 1.])
   variants: [function, method, out]
+  autocast: {cpu: widest}
   composite: >-
     ops.index_copy_(ops.clone(input, memory_format=tcore.contiguous_format), dim, index, source)
 
@@ -178,6 +180,7 @@
     >>> tcore.zeros(3).scatter_add(0, tcore.tensor([2, 0, 2]), tcore.ones(3))
     tensor([1., 0., 2.])
   variants: [function, method, out]
+  autocast: {cuda: widest}
   composite: >-
     ops.scatter_add_(ops.clone(input, memory_format=tcore.contiguous_format), dim, index, src)
 

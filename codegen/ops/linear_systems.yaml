@@ -46,11 +46,13 @@
     >>> tcore.lu(A)[1]
     tensor([2, 2], dtype=tcore.int32)
   variants: [function, method]
+  autocast: {cpu: float32}
   composite: linear_systems.lu
 
 # The number of results varies, so the `out` variant cannot be generated.
 - op: lu.into(Tensor A, bool pivot=True, bool get_infos=False, *, Tensor[] out) -> Tensor[]
   variants: [function]
+  autocast: {cpu: float32}
   composite: linear_systems.lu_into
 
 - op: lu_unpack(Tensor LU_data, Tensor LU_pivots, bool unpack_data=True, bool unpack_pivots=True) -> (Tensor P, Tensor L, Tensor U)
@@ -85,6 +87,7 @@
     tensor([[1.],
             [2.]])
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: ops.linalg_lu_solve(LU_data, LU_pivots, input)
 
 # General systems
@@ -109,6 +112,7 @@
     tensor([1., 2.])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: ops.linalg_solve_ex(A, B, left=left, check_errors=True)[0]
 
 # The gradient goes to A, not to its factors, so derivatives of every order reuse those.
@@ -131,6 +135,7 @@
             [1.0000, 1.5000]])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: linear_systems.tensorsolve
 
 - op: linalg_solve_triangular(Tensor input, Tensor B, *, bool upper, bool left=True, bool unitriangular=False) -> Tensor
@@ -155,6 +160,7 @@
     tensor([[1.],
             [2.]])
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: linear_systems.triangular_solve
 
 - op: linalg_lstsq(Tensor input, Tensor b, float? rcond=None, *, str? driver=None) -> (Tensor solution, Tensor residuals, Tensor rank, Tensor singular_values)
@@ -169,6 +175,7 @@
     tensor([2.])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: spectral.lstsq
 
 # Without `spectrum`, the singular values are left empty.
@@ -192,6 +199,7 @@
     tensor(2, dtype=tcore.int32)
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: linear_systems.inv_ex
 
 - op: linalg_inv(Tensor A) -> Tensor
@@ -204,6 +212,7 @@
             [ 1.0000, -0.2500]])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: ops.linalg_inv_ex(A, check_errors=True)[0]
 
 - op: inverse(Tensor input) -> Tensor
@@ -215,6 +224,7 @@
     tensor([[-1.0000,  0.5000],
             [ 1.0000, -0.2500]])
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: ops.linalg_inv(input)
 
 - op: linalg_tensorinv(Tensor input, int ind=2) -> Tensor
@@ -226,6 +236,7 @@
     tcore.Size([2, 3, 6])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: linear_systems.tensorinv
 
 # Determinants
@@ -305,6 +316,7 @@
     tensor(2, dtype=tcore.int32)
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: linear_systems.cholesky_ex
   vjp: {input: "_cholesky_backward(grad, L, upper)"}
 
@@ -322,6 +334,7 @@
             [1., 2.]])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: ops.linalg_cholesky_ex(input, upper=upper, check_errors=True)[0]
 
 - op: cholesky(Tensor input, bool upper=False) -> Tensor
@@ -333,6 +346,7 @@
     tensor([[2., 1.],
             [0., 2.]])
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: ops.linalg_cholesky(input, upper=upper)
 
 - op: cholesky_solve(Tensor input, Tensor input2, bool upper=False) -> Tensor
@@ -344,6 +358,7 @@
     tensor([[1.],
             [2.]])
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: linear_systems.cholesky_solve
   vjp: {"input, input2": "_cholesky_solve_backward(grad, input2, result, upper, needs)"}
 
@@ -359,6 +374,7 @@
     tensor([[ 0.3125, -0.1250],
             [-0.1250,  0.2500]])
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: linear_systems.cholesky_inverse
   vjp: {input: "_cholesky_inverse_backward(grad, input, result, upper)"}
 

@@ -10,9 +10,11 @@
   composite: losses.nll_loss_backward
 
 - op: nll_loss(Tensor input, Tensor target, Tensor? weight=None, int reduction=1, int ignore_index=-100) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: ops.nll_loss_forward(input, target, weight, reduction, ignore_index)[0]
 
 - op: nll_loss_nd(Tensor input, Tensor target, Tensor? weight=None, int reduction=1, int ignore_index=-100) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: losses.nll_loss_nd
 
 # nll_loss_forward of log_softmax, which is never written out. Each row of `log_sums` holds a
@@ -29,8 +31,10 @@
   composite: losses.cross_entropy_backward
 
 - op: cross_entropy_loss(Tensor input, Tensor target, Tensor? weight=None, int reduction=1, int ignore_index=-100, float label_smoothing=0.0) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: losses.cross_entropy
 
 - op: mse_loss(Tensor input, Tensor target, int reduction=1) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: losses.mse_loss
   widen: true

@@ -7,6 +7,7 @@
     >>> tcore.mm(tcore.tensor([[1, 2]]), tcore.tensor([[3], [4]]))
     tensor([[11]])
   variants: [function, method, out]
+  autocast: {cpu: lower, cuda: lower}
   kernel: mm
   vjp:
     input: mm(grad, conj(t(mat2)))
@@ -20,6 +21,7 @@
     >>> tcore.addmm(tcore.tensor([1, 2]), tcore.tensor([[3]]), tcore.tensor([[4, 5]]), beta=10)
     tensor([[22, 35]])
   variants: [function, method, inplace, out]
+  autocast: {cpu: lower, cuda: lower}
   kernel: addmm
   vjp:
     input: scale_by_conjugate(grad, beta)
@@ -35,6 +37,7 @@
     >>> tcore.bmm(tcore.ones(5, 2, 3), tcore.ones(5, 3, 4)).shape
     tcore.Size([5, 2, 4])
   variants: [function, method, out]
+  autocast: {cpu: lower, cuda: lower}
   kernel: bmm
   vjp:
     input: bmm(grad, conj(transpose(mat2, 1, 2)))
@@ -47,6 +50,7 @@
     >>> tcore.baddbmm(tcore.ones(1), tcore.ones(1, 1, 4), tcore.ones(1, 4, 2), alpha=0.5)
     tensor([[[3., 3.]]])
   variants: [function, method, inplace, out]
+  autocast: {cpu: lower, cuda: lower}
   kernel: baddbmm
   vjp:
     input: scale_by_conjugate(grad, beta)
@@ -60,6 +64,7 @@
     >>> tcore.mv(tcore.tensor([[1, 2], [3, 4]]), tcore.tensor([1, 10]))
     tensor([21, 43])
   variants: [function, method, out]
+  autocast: {cuda: lower}
   kernel: mv
   vjp:
     input: outer(grad, conj(vec))
@@ -72,6 +77,7 @@
     >>> tcore.addmv(tcore.tensor([100]), tcore.tensor([[1, 2], [3, 4]]), tcore.tensor([1, 10]))
     tensor([121, 143])
   variants: [function, method, inplace, inplace_function, out]
+  autocast: {cuda: lower}
   kernel: addmv
   vjp:
     input: scale_by_conjugate(grad, beta)
@@ -85,6 +91,7 @@
     >>> tcore.dot(tcore.tensor([1, 2]), tcore.tensor([3, 4]))
     tensor(11)
   variants: [function, method, out]
+  autocast: {cuda: widest}
   kernel: dot
   vjp:
     input: grad * conj(tensor)
@@ -109,6 +116,7 @@
     >>> tcore.matmul(tcore.ones(7, 1, 2, 3), tcore.ones(5, 3, 4)).shape
     tcore.Size([7, 5, 2, 4])
   variants: [function, method, out]
+  autocast: {cpu: lower, cuda: lower}
   compose: matmul
 
 - op: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
@@ -118,6 +126,7 @@
     >>> tcore.ops.linear(tcore.ones(3), tcore.ones(2, 3), tcore.tensor([10.0, 20.0]))
     tensor([13., 23.])
   variants: [out]
+  autocast: {cpu: lower, cuda: lower}
   kernel: linear
   vjp:
     input: linear(grad, conj(t(weight))) if weight.ndim == 2 else unsqueeze(grad, -1) * conj(weight)

@@ -12,11 +12,13 @@
     tensor(6.)
   namespace: linalg
   variants: [function, out]
+  autocast: {cuda: float32}
   composite: matrix_norms.matrix_norm
 
 - op: linalg_matrix_norm.str_ord(Tensor input, str ord="fro", int[] dim=[-2, -1], bool keepdim=False, *, Dtype? dtype=None) -> Tensor
   namespace: linalg
   variants: [function, out]
+  autocast: {cuda: float32}
   composite: matrix_norms.matrix_norm
 
 - op: linalg_norm(Tensor input, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, Dtype? dtype=None) -> Tensor
@@ -29,11 +31,13 @@
     tensor([3., 8.])
   namespace: linalg
   variants: [function, out]
+  autocast: {cuda: float32}
   composite: matrix_norms.norm
 
 - op: linalg_norm.ord_str(Tensor input, str ord, int[1]? dim=None, bool keepdim=False, *, Dtype? dtype=None) -> Tensor
   namespace: linalg
   variants: [function, out]
+  autocast: {cuda: float32}
   composite: matrix_norms.norm
 
 - op: linalg_cond(Tensor input, Scalar? p=None) -> Tensor
@@ -45,11 +49,13 @@
     tensor(2.)
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: matrix_norms.cond
 
 - op: linalg_cond.p_str(Tensor input, str p) -> Tensor
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: float32}
   composite: matrix_norms.cond
 
 # Powers
@@ -135,6 +141,7 @@
     tensor([3., 3.])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: lower, cuda: lower}
   composite: ops.matmul(input, other)
 
 - op: linalg_multi_dot(Tensor[] tensors) -> Tensor
@@ -146,6 +153,7 @@
     tensor(6.)
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: inner, cuda: lower}
   composite: matrix_functions.multi_dot
 
 - op: linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor
@@ -157,6 +165,7 @@
     tensor([ 5., 32.])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: lower, cuda: lower}
   composite: matrix_functions.vecdot
 
 - op: linalg_cross(Tensor input, Tensor other, *, int dim=-1) -> Tensor
@@ -176,6 +185,7 @@
     >>> tcore.tensor([0, 1, 0]).cross(tcore.tensor([1, 0, 0]))
     tensor([ 0,  0, -1])
   variants: [function, method, out]
+  autocast: {cuda: widest}
   composite: matrix_functions.cross
 
 - op: linalg_diagonal(Tensor(a) A, *, int offset=0, int dim1=-2, int dim2=-1) -> Tensor(a)

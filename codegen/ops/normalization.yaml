@@ -8,6 +8,7 @@
     >>> tcore.layer_norm(tcore.tensor([1.0, 5.0]), [2])
     tensor([-1.0000,  1.0000])
   variants: [function]
+  autocast: {cuda: float32}
   composite: ops.native_layer_norm(input, normalized_shape, weight, bias, eps)[0]
 
 - op: native_layer_norm(Tensor input, int[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor output, Tensor mean, Tensor rstd)
@@ -17,6 +18,7 @@
     >>> tcore.native_layer_norm(tcore.tensor([1.0, 5.0]), [2], None, None, 0.0)[1:]
     (tensor([3.]), tensor([0.5000]))
   variants: [function]
+  autocast: {cuda: float32}
   kernel: layer_norm
   vjp:
     input, weight, bias: native_layer_norm_backward(grad, input, normalized_shape, mean, rstd, weight, bias, needs, eps)

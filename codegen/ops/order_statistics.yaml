@@ -74,6 +74,7 @@
     >>> tcore.tensor([0.0, 10.0, 20.0]).quantile(0.25)
     tensor(5.)
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: order_statistics.quantile
 
 - op: nanquantile(Tensor input, Tensor q, int? dim=None, bool keepdim=False, *, str interpolation="linear") -> Tensor
@@ -85,6 +86,7 @@
     >>> tcore.tensor([0.0, tcore.nan, 20.0]).nanquantile(0.25)
     tensor(5.)
   variants: [function, method, out]
+  autocast: {cpu: float32}
   composite: order_statistics.nanquantile
 
 - op: aminmax(Tensor input, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)

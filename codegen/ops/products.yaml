@@ -1,14 +1,17 @@
 # Products that reduce to `mm`, `bmm` or a broadcast multiplication.
 
 - op: einsum(str equation, Tensor[] tensors) -> Tensor
+  autocast: {cpu: inner, cuda: lower}
   composite: einsum.einsum
 
 - op: tensordot(Tensor input, Tensor other, int[] dims_self, int[] dims_other) -> Tensor
   variants: [out]
+  autocast: {cpu: inner, cuda: widest}
   composite: products.tensordot
 
 - op: chain_matmul(Tensor[] matrices) -> Tensor
   variants: [out]
+  autocast: {cpu: inner, cuda: lower}
   composite: products.chain_matmul
 
 - op: inner(Tensor input, Tensor other) -> Tensor
@@ -19,6 +22,7 @@
     >>> tcore.inner(tcore.tensor([[1, 2], [3, 4]]), tcore.tensor([1, 10]))
     tensor([21, 43])
   variants: [function, method, out]
+  autocast: {cpu: inner, cuda: inner}
   composite: products.inner
 
 - op: vdot(Tensor input, Tensor other) -> Tensor
@@ -28,6 +32,7 @@
     >>> tcore.vdot(tcore.tensor([1j]), tcore.tensor([1j]))
     tensor(1.+0.j)
   variants: [function, method, out]
+  autocast: {cuda: widest}
   composite: ops.dot(ops.conj(input), other)
 
 - op: kron(Tensor input, Tensor other) -> Tensor
@@ -46,6 +51,7 @@
     >>> tcore.addbmm(tcore.ones(1), tcore.ones(5, 1, 2), tcore.ones(5, 2, 2))
     tensor([[11., 11.]])
   variants: [function, method, inplace, out]
+  autocast: {cpu: lower, cuda: lower}
   composite: products.addbmm
 
 - op: addr(Tensor input, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
@@ -55,6 +61,7 @@
     >>> tcore.addr(tcore.tensor(100), tcore.tensor([2]), tcore.tensor([3, 4]))
     tensor([[106, 108]])
   variants: [function, method, inplace, out]
+  autocast: {cuda: lower}
   composite: products.addr
   widen: true
 
@@ -65,4 +72,5 @@
     >>> tcore.tensor([[1, 2], [3, 4]]).trace()
     tensor(5)
   variants: [function, method]
+  autocast: {cpu: float32}
   composite: products.trace

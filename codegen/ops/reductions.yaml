@@ -8,6 +8,7 @@
     >>> tcore.tensor([[1, 2], [3, 4]]).sum(0)
     tensor([4, 6])
   variants: [function, method, out]
+  autocast: {cuda: float32}
   reduce: &sum
     dtypes: &all_kinds [bool, integer, floating, complex]
     result: to_int64
@@ -18,6 +19,7 @@
 
 - op: sum.dim_IntList(Tensor input, int[1]? dim, bool keepdim=False, *, Dtype? dtype=None) -> Tensor
   variants: [function, method, out]
+  autocast: {cuda: float32}
   reduce: *sum
   vjp: {input: "_unreduce(grad, input.shape, dim, keepdim)"}
 
@@ -66,11 +68,13 @@
     >>> tcore.tensor([[1, 2], [3, 4]]).prod(1)
     tensor([ 2, 12])
   variants: [function, method, out]
+  autocast: {cpu: float32, cuda: float32}
   reduce: &prod {dtypes: *all_kinds, result: to_int64, identity: 1, combine: a * b, simd: true}
   vjp: {input: "_prod_backward(grad, input, None, False)"}
 
 - op: prod.dim_int(Tensor input, int dim, bool keepdim=False, *, Dtype? dtype=None) -> Tensor
   variants: [function, method, out]
+  autocast: {cpu: float32, cuda: float32}
   reduce: *prod
   vjp: {input: "_prod_backward(grad, input, dim, keepdim)"}
 
@@ -364,6 +368,7 @@
     tensor(100.6931)
   variants: [function, method, out]
   also_in: {special: [logsumexp]}
+  autocast: {cuda: float32}
   composite: reductions.logsumexp
   widen: true
 
@@ -386,6 +391,7 @@
     tensor(5.)
   namespace: linalg
   variants: [function, out]
+  autocast: {cuda: float32}
   composite: reductions.vector_norm
 
 - op: norm.ScalarOpt_dim(Tensor input, Scalar? p=None, int[1]? dim=None, bool keepdim=False, Dtype? dtype=None) -> Tensor
@@ -395,10 +401,12 @@
     >>> tcore.tensor([[3.0, 0.0], [0.0, -4.0]]).norm(p=1)
     tensor(7.)
   variants: [function, method, out]
+  autocast: {cuda: float32}
   composite: ops.linalg_vector_norm(input, 2 if p is None else p, dim, keepdim, dtype=dtype)
 
 - op: norm.named(Tensor input, str p, int[1]? dim=None, bool keepdim=False, Dtype? dtype=None) -> Tensor
   variants: [function, method, out]
+  autocast: {cuda: float32}
   composite: reductions.named_norm
 
 # Scans and order
@@ -410,6 +418,7 @@
     >>> tcore.tensor([1, 2, 3]).cumsum(0)
     tensor([1, 3, 6])
   variants: [function, method, inplace, out]
+  autocast: {cuda: float32}
   kernel: cumsum
   vjp: {input: "flip(cumsum(flip(grad, [dim]), dim), [dim])"}
 

@@ -7,6 +7,7 @@
     >>> tcore.tensor([2, 3, 4]).cumprod(0)
     tensor([ 2,  6, 24])
   variants: [function, method, inplace, out]
+  autocast: {cuda: float32}
   shape: cumsum
   kernel: cumprod
   vjp: {input: "_cumprod_backward(grad, input, result, dim)"}

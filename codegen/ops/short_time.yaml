@@ -10,6 +10,7 @@
     >>> tuple(tcore.stft(tcore.ones(64), 16, window=window, return_complex=True).shape)
     (9, 17)
   variants: [function, method]
+  autocast: {cpu: float32}
   composite: short_time.stft
 
 - op: istft(Tensor input, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, bool center=True, bool normalized=False, bool? onesided=None, int? length=None, bool return_complex=False) -> Tensor

@@ -8,6 +8,7 @@
     tensor([0.2689, 0.7311])
   variants: [function, method, out]
   also_in: {special: [softmax]}
+  autocast: {cuda: float32}
   composite: ops._softmax(input if dtype is None else input.to(dtype), dim, False)
 
 - op: log_softmax.int(Tensor input, int dim, Dtype? dtype=None) -> Tensor
@@ -18,6 +19,7 @@
     tensor([-200.,    0.])
   variants: [function, method, out]
   also_in: {special: [log_softmax]}
+  autocast: {cuda: float32}
   composite: ops._log_softmax(input if dtype is None else input.to(dtype), dim, False)
 
 - op: _softmax(Tensor input, int dim, bool half_to_float) -> Tensor

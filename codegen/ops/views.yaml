@@ -211,6 +211,7 @@
     >>> tcore.view_as_complex(tcore.tensor([1.0, 2.0])).item()
     (1+2j)
   variants: [function]
+  autocast: {cpu: float32}
   view: view_as_complex
   vjp: {input: view_as_real(grad)}
 

@@ -86,6 +86,7 @@ class _Surroundings:
     def __init__(self, args: Iterable[object], preserve_rng_state: bool) -> None:
         self.cpu_state = tcore.get_rng_state() if preserve_rng_state else None
         self.gpus, self.gpu_states = get_device_states(*args)
+        self.autocast = tcore.amp.snapshot()
 
     @contextlib.contextmanager
     def restored(self) -> Iterator[None]:
@@ -93,7 +94,8 @@ class _Surroundings:
             if self.cpu_state is not None:
                 tcore.set_rng_state(self.cpu_state)
                 set_device_states(self.gpus, self.gpu_states)
-            yield
+            with self.autocast():
+                yield
 
 
 def _save_arguments(ctx: Any, args: Sequence[Any]) -> None:

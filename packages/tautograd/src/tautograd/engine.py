@@ -7,7 +7,7 @@ from typing import Any
 
 import tcore
 from tautograd import _C
-from tcore import Tensor, transforms
+from tcore import Tensor, amp, transforms
 
 Tensors = Tensor | Iterable[Tensor]
 Seeds = Tensor | Iterable[Tensor | None] | None
@@ -29,6 +29,14 @@ def _seeds(given: Seeds, count: int) -> tuple[Tensor | None, ...]:
     if given is None:
         return (None,) * count
     return (given,) if isinstance(given, Tensor) else tuple(given)
+
+
+def run_pass(*request: Any) -> Any:
+    """Run the engine with autocast off: each op's backward keeps the dtypes of its forward."""
+    if not amp.is_active():
+        return _C.run_backward(*request)
+    with amp.suspended():
+        return _C.run_backward(*request)
 
 
 def _roots(
@@ -69,7 +77,7 @@ def backward(
     keep = bool(create_graph if retain_graph is None else retain_graph)
     seeds = _seeds(grad_tensors, len(roots))
     roots = _roots("backward", roots, wanted)
-    _C.run_backward("backward", roots, seeds, wanted, keep, bool(create_graph), True, True)
+    run_pass("backward", roots, seeds, wanted, keep, bool(create_graph), True, True)
 
 
 def _for_each_seed(run: Callable[..., tuple[Any, ...]], seeds: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -120,9 +128,7 @@ def grad(
     lenient = bool(allow_unused or materialize_grads)
 
     def run(seeds: tuple[Tensor | None, ...]) -> tuple[Any, ...]:
-        return _C.run_backward(
-            "grad", roots, seeds, wanted, keep, bool(create_graph), False, lenient
-        )
+        return run_pass("grad", roots, seeds, wanted, keep, bool(create_graph), False, lenient)
 
     roots = _roots("grad", roots, wanted)
     grads = _for_each_seed(run, seeds) if is_grads_batched else run(seeds)

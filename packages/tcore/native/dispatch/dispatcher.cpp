@@ -1,5 +1,6 @@
 #include "dispatch/dispatcher.h"
 
+#include "dispatch/autocast.h"
 #include "dispatch/variants.h"
 #include "tensor/exception.h"
 
@@ -65,8 +66,10 @@ void execute(const Op& op, const TcValue* arguments, TcValue* results, uint32_t 
   if (op.refused) refuse_limited_dtypes(op, arguments);
   Call call{op, arguments, results, flags & TC_OFF_CPU ? common_device(op, arguments) : Device()};
   if (!op.written) return op.run(call);
-  for_each_tensor(arguments, op.written,
-                  [](const Tensor& tensor) { tensor.storage()->prepare_to_write(); });
+  for_each_tensor(arguments, op.written, [](const Tensor& tensor) {
+    tensor.storage()->prepare_to_write();
+    unversioned_writes += bool(tensor->counter);
+  });
   if (op.variant == Variant::Plain) {
     op.run(call);
   } else if (op.has(Op::kWritesInto)) {
@@ -129,6 +132,15 @@ bool needs_recording(const Op& op, const TcValue* arguments) {
   run_below_autograd(op, arguments, results, flags, thread);
 }
 
+[[gnu::noinline]] void cast_and_run(const Op& op, const TcValue* given, TcValue* results) {
+  const CastCall cast(op, given);
+  const TcValue* const arguments = cast.arguments();
+  if ((flags_of(op, arguments) & kTransformed) | thread_state.transforming) {
+    return layers.transform(op, arguments, results);
+  }
+  dispatch_below_transforms(op, arguments, results);
+}
+
 }  // namespace
 
 bool decomposes(const Op& op) { return op.compose || (op.body && op.run != run::in_python); }
@@ -147,8 +159,8 @@ void run_composite(const Op& op, const TcValue* arguments, TcValue* results) {
 void dispatch(const Op& op, const TcValue* arguments, TcValue* results) try {
   const ThreadState& thread = thread_state;
   const uint32_t flags = flags_of(op, arguments);
-  if ((flags & kTransformed) | thread.transforming) [[unlikely]] {
-    return layers.transform(op, arguments, results);
+  if ((flags & kTransformed) | thread.transforming | thread.autocast) [[unlikely]] {
+    return (thread.autocast ? cast_and_run : layers.transform)(op, arguments, results);
   }
   run_below_transforms(op, arguments, results, flags, thread);
 } catch (...) {

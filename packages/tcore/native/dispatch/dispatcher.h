@@ -1,4 +1,4 @@
-// The path of one call: transforms, composites, autograd, dispatch modes, shape rule and kernel.
+// The path of one call: autocast, transforms, composites, autograd, dispatch modes, kernel.
 #pragma once
 
 #include <type_traits>
@@ -18,6 +18,7 @@ struct ThreadState {
   bool functions_off = false;   // and of modes too
   bool transforming = false;    // every call goes to the handler of function transforms
   bool watching_twins = false;  // and it hears of every alias that autograd saves
+  uint8_t autocast = 0;         // a bit for each TcDeviceType on which it is on
   void* stand_in = nullptr;     // a Python callable that a transform runs in place of the kernel
   int32_t function_modes = 0;
   int32_t dispatch_modes = 0;

@@ -15,7 +15,8 @@ struct Function {
   PyObject* dict;
   PyObject* weak_references;
   PyObject* name;
-  PyObject* body;  // of a wrapper
+  PyObject* body;          // of a wrapper
+  PyObject* casting_body;  // which runs instead under autocast
   SmallVector<const Op*, 4> overloads;
   bool is_method;
   bool names_errors;
@@ -51,7 +52,8 @@ PyObject* call_wrapped(PyObject* self, PyObject* const* items, size_t count, PyO
     const Function& function = as_function(self);
     const Given given{items, PyVectorcall_NARGS(count), keywords};
     if (is_overridden(items, given.count())) return call_override(self, given);
-    PyObject* const result = PyObject_Vectorcall(function.body, items, count, keywords);
+    PyObject* const body = thread_state.autocast ? function.casting_body : function.body;
+    PyObject* const result = PyObject_Vectorcall(body, items, count, keywords);
     if (!result && function.names_errors) name_python_error(function.name);
     return result;
   });
@@ -61,6 +63,7 @@ int traverse(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
   Py_VISIT(as_function(self).dict);
   Py_VISIT(as_function(self).body);
+  Py_VISIT(as_function(self).casting_body);
   return 0;
 }
 
@@ -71,6 +74,7 @@ void deallocate(PyObject* self) {
   Py_XDECREF(function.dict);
   Py_XDECREF(function.name);
   Py_XDECREF(function.body);
+  Py_XDECREF(function.casting_body);
   function.overloads.~SmallVector();
   PyTypeObject* const type = Py_TYPE(self);
   type->tp_free(self);
@@ -209,12 +213,14 @@ void bind_functions(nb::module_& module) {
     for (const Op* op : all_ops()) names.add(op->name);
     return names;
   });
-  module.def("wrap_function", [](nb::callable body, nb::str name, bool names_errors) {
-    nb::object object = make_function(method_type, call_wrapped, name);
-    as_function(object.ptr()).body = body.release().ptr();
-    as_function(object.ptr()).names_errors = names_errors;
-    return object;
-  });
+  module.def("wrap_function",
+             [](nb::callable body, nb::callable casting_body, nb::str name, bool names_errors) {
+               nb::object object = make_function(method_type, call_wrapped, name);
+               as_function(object.ptr()).body = body.release().ptr();
+               as_function(object.ptr()).casting_body = casting_body.release().ptr();
+               as_function(object.ptr()).names_errors = names_errors;
+               return object;
+             });
   module.def("is_overridden", [](nb::tuple items) {
     return is_overridden(PySequence_Fast_ITEMS(items.ptr()), items.size());
   });

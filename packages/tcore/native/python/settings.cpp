@@ -3,6 +3,7 @@
 
 #include "cpu/isa.h"
 #include "cpu/parallel.h"
+#include "dispatch/autocast.h"
 #include "python/casters.h"
 
 namespace tc::python {
@@ -16,6 +17,24 @@ void bind_field(nb::module_& module, const char* get, const char* exchange) {
   module.def(exchange, [](Value value) { return std::exchange(thread_state.*Field, value); });
 }
 
+Dtype& lower_dtype(uint32_t device_type) {
+  TC_CHECK_AS(VALUE, device_type <= TC_CUDA, "there is no type of device ", int64_t(device_type));
+  return autocast_settings.lower[device_type];
+}
+
+void bind_autocast(nb::module_& module) {
+  bind_field<&ThreadState::autocast>(module, "autocast_devices", "exchange_autocast_devices");
+  module.def("autocast_dtype", [](uint32_t type) { return lower_dtype(type); });
+  module.def("exchange_autocast_dtype",
+             [](uint32_t type, Dtype dtype) { return std::exchange(lower_dtype(type), dtype); });
+  module.def("autocast_caching", [] { return autocast_settings.caching; });
+  module.def("exchange_autocast_caching",
+             [](bool on) { return std::exchange(autocast_settings.caching, on); });
+  module.def("add_autocast_depth", [](int8_t change) { return autocast_settings.depth += change; });
+  module.def("cast_with_cache", cast_with_cache);
+  module.def("clear_cast_cache", clear_cast_cache);
+}
+
 }  // namespace
 
 void bind_settings(nb::module_& module) {
@@ -25,6 +44,7 @@ void bind_settings(nb::module_& module) {
   bind_field<&ThreadState::functions_off>(module, "functions_off", "exchange_functions_off");
   bind_field<&ThreadState::transforming>(module, "is_transforming", "exchange_transforming");
   bind_field<&ThreadState::watching_twins>(module, "watching_twins", "exchange_watching_twins");
+  bind_autocast(module);
   module.def("count_function_modes", [](int32_t count) { thread_state.function_modes = count; });
   module.def("count_dispatch_modes", [](int32_t count) { thread_state.dispatch_modes = count; });
 

@@ -69,6 +69,8 @@ from tcore._variadic import (
     meshgrid,
     tensordot,
 )
+from tcore.amp.autocast_mode import autocast
+from tcore.amp.state import *
 from tcore.dlpack import from_dlpack, to_dlpack
 from tcore.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from tcore.parameter import Buffer, Parameter
@@ -95,6 +97,7 @@ _LAZY = {
     "testing": None,
     "serialization": None,
     **dict.fromkeys(["load", "save"], "serialization"),
+    **dict.fromkeys(["amp", "cpu"]),
     **dict.fromkeys(["set_default_tensor_type", "typename", *_dtype.OLD_CLASS_NAMES], "_legacy"),
     "_legacy": None,
     **dict.fromkeys(["fft", "signal"]),
@@ -109,7 +112,9 @@ if _typing.TYPE_CHECKING:
         _pickling,
         _printing,
         accelerator,
+        amp,
         backends,
+        cpu,
         cuda,
         fft,
         linalg,

@@ -12,6 +12,7 @@ __all__ = [
     "DisableTorchFunction",
     "DisableTorchFunctionSubclass",
     "TorchFunctionMode",
+    "cast_composite",
     "composite",
     "handle_torch_function",
     "has_torch_function",
@@ -24,8 +25,10 @@ __all__ = [
 Wrapped = TypeVar("Wrapped", bound=Callable[..., Any])
 
 
-def _wrap(function: Wrapped, names_errors: bool) -> Wrapped:
-    wrapper = _C.wrap_function(function, function.__name__, names_errors)
+def _wrap(
+    function: Wrapped, names_errors: bool, casting: Callable[..., Any] | None = None
+) -> Wrapped:
+    wrapper = _C.wrap_function(function, casting or function, function.__name__, names_errors)
     return cast(Wrapped, functools.update_wrapper(wrapper, function))
 
 
@@ -45,6 +48,32 @@ def composite(function: Wrapped) -> Wrapped:
     IndexError: first: ...
     """
     return _wrap(function, names_errors=True)
+
+
+def cast_composite(*, cpu: str = "none", cuda: str = "none") -> Callable[[Wrapped], Wrapped]:
+    """`composite`, with a rule of the schema's `autocast` key for each type of device.
+
+    A plain `composite` has the rule "inner": each op inside it follows its own.
+
+    >>> @tcore.overrides.cast_composite(cpu="float32")
+    ... def gram(x):
+    ...     return x @ x.T
+    >>> with tcore.autocast("cpu"):
+    ...     gram(tcore.ones(1, 1, dtype=tcore.bfloat16)).dtype
+    tcore.float32
+    """
+    if not {cpu, cuda} <= {"none", "lower", "float32", "widest", "inner", "refuse"}:
+        raise ValueError(f"cast_composite: {cpu!r} or {cuda!r} is not a rule of autocast")
+
+    def decorate(function: Wrapped) -> Wrapped:
+        def casting(*args: Any, **kwargs: Any) -> Any:
+            from tcore.amp._casting import call_by_rule
+
+            return call_by_rule(function, cpu, cuda, args, kwargs)
+
+        return _wrap(function, True, casting)
+
+    return decorate
 
 
 def has_torch_function(relevant_args: Iterable[object]) -> bool:

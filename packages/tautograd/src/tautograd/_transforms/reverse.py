@@ -16,6 +16,7 @@ from tautograd._transforms.levels import (
     wrapped,
 )
 from tautograd._transforms.wrapping import ReverseLevel
+from tautograd.engine import run_pass
 from tcore import Tensor
 
 
@@ -52,7 +53,7 @@ class Trace:
         roots, seeds = zip(*used, strict=True)
         if create_graph is None:
             create_graph = tcore.is_grad_enabled() and _may_be_recorded([*self.outputs, *seeds])
-        grads = _C.run_backward(
+        grads = run_pass(
             "vjp", roots, seeds, tuple(self._leaves), retain_graph, create_graph, False, True
         )
         return [grad if grad is None else current(grad) for grad in grads]

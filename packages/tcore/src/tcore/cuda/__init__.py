@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tcore import _plugins
 from tcore.cuda import _absent
+from tcore.cuda import amp as amp
 
 if TYPE_CHECKING:
     from tcore.cuda._absent import *  # noqa: F403
