@@ -113,3 +113,12 @@
   variants: [function]
   autocast: {cpu: lower, cuda: lower}
   compose: conv_transpose3d
+
+- op: conv_tbc(Tensor input, Tensor weight, Tensor bias, int pad=0) -> Tensor
+  doc: |
+    `conv1d` for an input of shape (time, batch, in) and a weight of shape (width, in, out).
+
+    >>> tcore.conv_tbc(tcore.ones(5, 2, 3), tcore.ones(2, 3, 7), tcore.zeros(7)).shape
+    tcore.Size([4, 2, 7])
+  variants: [function]
+  composite: ops.conv1d(input.permute(1, 2, 0), weight.permute(2, 1, 0), bias, 1, pad).permute(2, 0, 1).contiguous()

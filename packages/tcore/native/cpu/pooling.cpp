@@ -161,8 +161,8 @@ void scatter_plane(const PoolPlan& plan, const T* grad, const int64_t* indices, 
   }
 }
 
-void max_pool_backward(const Tensor& grad, const Tensor& indices, const PoolAxes& axes,
-                       const Tensor& result) {
+void scatter_maxima(const Tensor& grad, const Tensor& indices, const PoolAxes& axes,
+                    const Tensor& result) {
   if (result.numel() == 0) return;
   const Planned plan(result, axes);
   const Dtype dtype = widened(grad.dtype());
@@ -224,8 +224,8 @@ void max_pool2d_with_indices(const Tensor& input, IntSpan kernel, MaybeInts stri
 void max_pool2d_backward(const Tensor& grad, const Tensor& input, IntSpan kernel, MaybeInts stride,
                          IntSpan padding, IntSpan dilation, bool ceil_mode, const Tensor& indices,
                          const Tensor& result) {
-  max_pool_backward(grad, indices,
-                    sliding_axes(input, 2, kernel, stride, padding, dilation, ceil_mode), result);
+  scatter_maxima(grad, indices,
+                 sliding_axes(input, 2, kernel, stride, padding, dilation, ceil_mode), result);
 }
 
 void avg_pool2d(const Tensor& input, IntSpan kernel, MaybeInts stride, IntSpan padding,
@@ -248,6 +248,50 @@ void adaptive_avg_pool2d(const Tensor& input, IntSpan output_size, const Tensor&
 
 void adaptive_avg_pool2d_backward(const Tensor& grad, const Tensor& input, const Tensor& result) {
   avg_pool_backward(grad, adaptive_axes(input, 2, grad.shape().last(2)), {}, result);
+}
+
+void max_pool3d(const Tensor& input, IntSpan kernel, MaybeInts stride, IntSpan padding,
+                IntSpan dilation, bool ceil_mode, const Tensor& result) {
+  max_pool3d_with_indices(input, kernel, stride, padding, dilation, ceil_mode, result, Tensor());
+}
+
+void max_pool3d_with_indices(const Tensor& input, IntSpan kernel, MaybeInts stride, IntSpan padding,
+                             IntSpan dilation, bool ceil_mode, const Tensor& values,
+                             const Tensor& indices) {
+  max_pool(input, sliding_axes(input, 3, kernel, stride, padding, dilation, ceil_mode), values,
+           indices);
+}
+
+void adaptive_max_pool(const Tensor& input, IntSpan output_size, const Tensor& values,
+                       const Tensor& indices) {
+  max_pool(input, adaptive_axes(input, output_size.size(), output_size), values, indices);
+}
+
+void max_pool_backward(const Tensor& grad, const Tensor& input, const Tensor& indices, int64_t rank,
+                       const Tensor& result) {
+  scatter_maxima(grad, indices, adaptive_axes(input, rank, grad.shape().last(rank)), result);
+}
+
+void avg_pool3d(const Tensor& input, IntSpan kernel, MaybeInts stride, IntSpan padding,
+                bool ceil_mode, bool with_padding, std::optional<int64_t> divisor,
+                const Tensor& result) {
+  avg_pool(input, sliding_axes(input, 3, kernel, stride, padding, {1}, ceil_mode),
+           {with_padding, divisor}, result);
+}
+
+void avg_pool3d_backward(const Tensor& grad, const Tensor& input, IntSpan kernel, MaybeInts stride,
+                         IntSpan padding, bool ceil_mode, bool with_padding,
+                         std::optional<int64_t> divisor, const Tensor& result) {
+  avg_pool_backward(grad, sliding_axes(input, 3, kernel, stride, padding, {1}, ceil_mode),
+                    {with_padding, divisor}, result);
+}
+
+void adaptive_avg_pool3d(const Tensor& input, IntSpan output_size, const Tensor& result) {
+  avg_pool(input, adaptive_axes(input, 3, output_size), {}, result);
+}
+
+void adaptive_avg_pool3d_backward(const Tensor& grad, const Tensor& input, const Tensor& result) {
+  avg_pool_backward(grad, adaptive_axes(input, 3, grad.shape().last(3)), {}, result);
 }
 
 }  // namespace tc::cpu

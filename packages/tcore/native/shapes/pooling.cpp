@@ -45,6 +45,28 @@ Tensor new_gradient(const Tensor& grad, const Tensor& input, const PoolAxes& axe
   return empty(input.shape(), input.dtype(), input.device(), pooling_format(input, axes));
 }
 
+// For the ops on volumes that never keep the channels innermost.
+Tensor new_contiguous(const Tensor& input, const PoolAxes& axes, DtypeSet supported) {
+  check_dtype(input.dtype(), supported);
+  return empty(pooled_shape(input, axes), input.dtype(), input.device());
+}
+
+Tensors<2> with_indices(const Tensor& values) {
+  return {values, empty_strided(values.shape(), values.strides(), Dtype::Int64, values.device())};
+}
+
+int pooled_rank(int64_t rank) {
+  TC_CHECK(rank >= 1 && rank <= 3, "one to three dimensions can be pooled, but got ", rank);
+  return static_cast<int>(rank);
+}
+
+// The windows that take `input` to the shape of `grad`.
+PoolAxes axes_between(const Tensor& input, const Tensor& grad, int rank) {
+  TC_CHECK(grad.rank() > rank, "the gradient needs channels and ", rank,
+           " more dimensions, but its shape is ", grad.shape());
+  return adaptive_axes(input, rank, grad.shape().last(rank));
+}
+
 void check_divisor(std::optional<int64_t> divisor) {
   TC_CHECK(divisor != 0, "divisor_override is 0, but it must be None or another integer");
 }
@@ -100,8 +122,7 @@ Tensor max_pool2d(const Tensor& input, IntSpan kernel, MaybeInts stride, IntSpan
 
 Tensors<2> max_pool2d_with_indices(const Tensor& input, IntSpan kernel, MaybeInts stride,
                                    IntSpan padding, IntSpan dilation, bool ceil_mode) {
-  const Tensor values = max_pool2d(input, kernel, stride, padding, dilation, ceil_mode);
-  return {values, empty_strided(values.shape(), values.strides(), Dtype::Int64, input.device())};
+  return with_indices(max_pool2d(input, kernel, stride, padding, dilation, ceil_mode));
 }
 
 Tensor max_pool2d_backward(const Tensor& grad, const Tensor& input, IntSpan kernel,
@@ -131,9 +152,57 @@ Tensor adaptive_avg_pool2d(const Tensor& input, IntSpan output_size) {
 }
 
 Tensor adaptive_avg_pool2d_backward(const Tensor& grad, const Tensor& input) {
-  TC_CHECK(grad.rank() >= 2, "the gradient must be a batch of images, but its shape is ",
-           grad.shape());
-  return new_gradient(grad, input, adaptive_axes(input, 2, grad.shape().last(2)));
+  return new_gradient(grad, input, axes_between(input, grad, 2));
+}
+
+Tensor max_pool3d(const Tensor& input, IntSpan kernel, MaybeInts stride, IntSpan padding,
+                  IntSpan dilation, bool ceil_mode) {
+  return new_pooled(input, sliding_axes(input, 3, kernel, stride, padding, dilation, ceil_mode),
+                    kIntegers | kFloating);
+}
+
+Tensors<2> max_pool3d_with_indices(const Tensor& input, IntSpan kernel, MaybeInts stride,
+                                   IntSpan padding, IntSpan dilation, bool ceil_mode) {
+  return with_indices(max_pool3d(input, kernel, stride, padding, dilation, ceil_mode));
+}
+
+Tensors<2> adaptive_max_pool(const Tensor& input, IntSpan output_size) {
+  const int rank = pooled_rank(output_size.size());
+  check_input(input, rank, 1);
+  const PoolAxes axes = adaptive_axes(input, rank, output_size);
+  return with_indices((rank == 3 ? new_contiguous : new_pooled)(input, axes, kFloating));
+}
+
+Tensor max_pool_backward(const Tensor& grad, const Tensor& input, const Tensor& indices,
+                         int64_t rank) {
+  check_operand("indices", indices, grad.shape(), Dtype::Int64);
+  return new_gradient(grad, input, axes_between(input, grad, pooled_rank(rank)));
+}
+
+Tensor avg_pool3d(const Tensor& input, IntSpan kernel, MaybeInts stride, IntSpan padding,
+                  bool ceil_mode, bool, std::optional<int64_t> divisor) {
+  check_divisor(divisor);
+  const PoolAxes axes = sliding_axes(input, 3, kernel, stride, padding, {1}, ceil_mode);
+  for (const PoolAxis& axis : axes) {
+    TC_CHECK(axis.kernel <= axis.input, "kernel_size ", kernel, " must fit in the input ",
+             input.shape(), " even without padding");
+  }
+  return new_contiguous(input, axes, kFloating | set_of(Dtype::Int64));
+}
+
+Tensor avg_pool3d_backward(const Tensor& grad, const Tensor& input, IntSpan kernel,
+                           MaybeInts stride, IntSpan padding, bool ceil_mode, bool,
+                           std::optional<int64_t> divisor) {
+  check_divisor(divisor);
+  return new_gradient(grad, input, sliding_axes(input, 3, kernel, stride, padding, {1}, ceil_mode));
+}
+
+Tensor adaptive_avg_pool3d(const Tensor& input, IntSpan output_size) {
+  return new_contiguous(input, adaptive_axes(input, 3, output_size), kFloating);
+}
+
+Tensor adaptive_avg_pool3d_backward(const Tensor& grad, const Tensor& input) {
+  return new_gradient(grad, input, axes_between(input, grad, 3));
 }
 
 }  // namespace tc::shapes

@@ -1,0 +1,77 @@
+// A resize is one pass for each dimension, and its gradient the same with the taps transposed.
+#include "cpu/resampling.h"
+
+#include "cpu/channels.h"
+#include "cpu/copy.h"
+#include "generated/resampling.h"
+#include "shapes/resampling.h"
+#include "tensor/geometry.h"
+
+namespace tc::cpu {
+namespace {
+
+void run_pass(const Tensor& from, int64_t dim, const shapes::Taps& taps, const Tensor& to) {
+  const ResamplePass pass{count_elements(from.shape().first(dim)),
+                          from.size(dim),
+                          to.size(dim),
+                          count_elements(from.shape().from(dim + 1)),
+                          taps.first.data<int64_t>(),
+                          taps.bounds.data<int64_t>(),
+                          taps.shift};
+  with_type<kFullFloats | set_of(Dtype::UInt8)>(from.dtype(), [&]<class S>() {
+    using T = std::conditional_t<std::is_integral_v<S>, int32_t, S>;
+    TC_ACTIVE_ISA(resample_pass<S, T>(pass, taps.weights.data<T>(), from.data<S>(), to.data<S>()));
+  });
+}
+
+void resize(const Tensor& source, std::string_view name, bool align_corners, Span<double> scales,
+            bool is_gradient, const Tensor& result) {
+  if (result.numel() == 0) return;
+  const shapes::Filter filter = shapes::filter_named(name);
+  const Dtype dtype = widened(source.dtype());
+  const auto axis = [&](int64_t dim) {
+    return shapes::ResampledAxis{(is_gradient ? result : source).size(dim),
+                                 (is_gradient ? source : result).size(dim), filter, align_corners,
+                                 scales.empty() ? 0 : scales[dim - 2]};
+  };
+  // The last dimension costs the most for each element, so it goes when there are the fewest.
+  // Bytes are rounded after each pass, so for them the order is fixed.
+  Dims order;
+  for (int64_t dim = 2; dim < source.rank(); ++dim) {
+    if (dtype != Dtype::UInt8 && result.size(dim) < source.size(dim)) order.push_back(dim);
+  }
+  for (int64_t dim = source.rank() - 1; dim >= 2; --dim) {
+    const bool is_listed = dtype != Dtype::UInt8 && result.size(dim) < source.size(dim);
+    if (!is_listed && !shapes::is_identity(axis(dim), dtype)) order.push_back(dim);
+  }
+  if (order.empty()) return copy(result, source);
+
+  const MemoryFormat format = source.suggested_format();
+  const Staged target(in_memory_order(result, format), dtype);
+  Tensor from = contiguous(in_memory_order(source, format), dtype);
+  for (const int64_t dim : order) {
+    shapes::Taps taps = shapes::taps_of(axis(dim), dtype);
+    if (is_gradient) taps = shapes::transposed(taps, result.size(dim));
+    const int64_t in_memory = dim - (format != MemoryFormat::Contiguous);
+    Dims shape = from.shape();
+    shape[in_memory] = result.size(dim);
+    const Tensor to = dim == order.back() ? target.tensor() : empty(shape, dtype);
+    run_pass(from, in_memory, taps, to);
+    from = to;
+  }
+  target.commit();
+}
+
+}  // namespace
+
+void resample(const Tensor& input, IntSpan, std::string_view filter, bool align_corners,
+              Span<double> scales, const Tensor& result) {
+  resize(input, filter, align_corners, scales, false, result);
+}
+
+void resample_backward(const Tensor& grad, IntSpan, std::string_view filter, bool align_corners,
+                       Span<double> scales, const Tensor& result) {
+  resize(grad, filter, align_corners, scales, true, result);
+}
+
+}  // namespace tc::cpu
