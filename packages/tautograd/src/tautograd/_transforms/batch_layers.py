@@ -143,6 +143,41 @@ def _pooling(call: Call) -> Any:
     return _folded(call) if call.size and call.rank(call.first) >= 3 else NotImplemented
 
 
+@rule("max_pool3d max_pool3d_with_indices avg_pool3d avg_pool3d_backward")
+@rule("_adaptive_avg_pool3d _adaptive_avg_pool3d_backward")
+def _volume_pooling(call: Call) -> Any:
+    return _folded(call) if call.size and call.rank(call.first) >= 4 else NotImplemented
+
+
+@rule("_adaptive_max_pool _max_pool_backward")
+def _pooling_of_any_rank(call: Call) -> Any:
+    pooled = call["rank"] if "rank" in call.names else len(call["output_size"])
+    return _folded(call) if call.size and call.rank(call.first) > pooled else NotImplemented
+
+
+@rule("im2col col2im")
+def _patches(call: Call) -> Any:
+    unbatched = 3 if call.op.name == "im2col" else 2
+    if not call.size or call.rank("input") < unbatched:
+        return NotImplemented
+    return call.run() if call.rank("input") == unbatched else _folded(call)
+
+
+@rule("_resample _resample_backward")
+def _resample(call: Call) -> Any:
+    shape = call["shape"]
+    if not call.size or len(shape) < 3 or call.rank(call.first) != len(shape):
+        return NotImplemented
+    return _folded(call, shape=(call.size * shape[0], *shape[1:]))
+
+
+@rule("grid_sampler _grid_sampler_backward")
+def _grid_sampler(call: Call) -> Any:
+    if not call.size or any(call.rank(name) < 4 for name in call.tensors()):
+        return NotImplemented
+    return _folded(call)
+
+
 @rule("border_pad border_pad_backward")
 def _border_pad(call: Call) -> Any:
     if not call.size or call.rank("input") - len(call["pad"]) // 2 not in (1, 2):

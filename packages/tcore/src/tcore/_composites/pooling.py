@@ -158,7 +158,7 @@ def adaptive_max_pool3d(input: Tensor, output_size: Sizes) -> tuple[Tensor, Tens
 
 
 def _window_starts(samples: Tensor, last: int, count: int) -> Tensor:
-    """Graham's pseudorandom sequence (2014): from 0 to `last`, in steps that differ by at most 1."""
+    """Graham's pseudorandom sequence (2014): from 0 to `last`, in steps as even as can be."""
     ends = samples.new_full((*samples.shape[:-1], min(count, 1)), last, dtype=tcore.int64)
     if count < 2:
         return ends

@@ -115,7 +115,9 @@ def backward(
     grad, planes = wide(grad_output).flatten(2), wide(input).flatten(2)
     coordinates = wide(grid).flatten(1, -2).unsqueeze(1).unbind(-1)
     sizes = input.shape[:1:-1]
-    axes = [_taps(x, size, mode, padding, align) for x, size in zip(coordinates, sizes, strict=True)]
+    axes = [
+        _taps(x, size, mode, padding, align) for x, size in zip(coordinates, sizes, strict=True)
+    ]
     for_input, for_grid = tcore.zeros_like(planes), [tcore.zeros_like(x) for x in coordinates]
     for taps in itertools.product(*axes):
         index = taps[0].pixel

@@ -6,6 +6,7 @@ __all__ = [
     "conv1d",
     "conv2d",
     "conv3d",
+    "conv_tbc",
     "conv_transpose1d",
     "conv_transpose2d",
     "conv_transpose3d",
@@ -16,6 +17,7 @@ linear = ops.linear
 conv1d = ops.conv1d
 conv2d = ops.conv2d
 conv3d = ops.conv3d
+conv_tbc = ops.conv_tbc
 conv_transpose1d = ops.conv_transpose1d
 conv_transpose2d = ops.conv_transpose2d
 conv_transpose3d = ops.conv_transpose3d
