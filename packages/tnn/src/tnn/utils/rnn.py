@@ -183,7 +183,7 @@ def pad_packed_sequence(
     >>> [x.tolist() for x in tnn.utils.rnn.pad_packed_sequence(packed, batch_first=True)]
     [[[1, 2], [3, 0]], [2, 1]]
     """
-    data, batch_sizes, order, inverse = sequence
+    data, batch_sizes, _, inverse = sequence
     sizes = batch_sizes.tolist()
     if not sizes or sum(sizes) != len(data) or sizes != sorted(sizes, reverse=True):
         raise RuntimeError(
