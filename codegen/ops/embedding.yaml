@@ -24,3 +24,32 @@
             [0.6000, 0.8000]])
   variants: [function]
   kernel: embedding_renorm
+
+- op: embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int? padding_idx=None) -> (Tensor, Tensor, Tensor, Tensor)
+  doc: |
+    The sum (`mode` 0), mean (1) or maximum (2) of the rows of `weight` in each bag, which is the
+    run of `indices` that starts at its offset. The other results are each index's bag, each bag's
+    size and, for the maximum, the rows that gave it.
+
+    >>> tcore.embedding_bag(tcore.eye(2), tcore.tensor([0, 1, 1]), tcore.tensor([0, 1]))[0].tolist()
+    [[1.0, 0.0], [0.0, 2.0]]
+  variants: [function]
+  composite: embedding.bag
+
+# Indices beyond an included last offset are not read, and their offset2bag is -1. The last three
+# results are int64. max_indices has no columns unless mode is 2.
+- op: _embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor output, Tensor offset2bag, Tensor bag_size, Tensor max_indices)
+  kernel: embedding_bag
+  vjp:
+    weight: >-
+      _embedding_bag_dense_backward(grad, indices, offset2bag, bag_size, max_indices,
+      weight.shape[0], scale_grad_by_freq, mode, per_sample_weights, padding_idx)
+    per_sample_weights: _embedding_bag_sample_backward(grad, weight, indices, offset2bag, padding_idx)
+    indices: null
+    offsets: null
+
+- op: _embedding_bag_dense_backward(Tensor grad, Tensor indices, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, int num_weights, bool scale_grad_by_freq, int mode, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
+  composite: embedding.bag_backward
+
+- op: _embedding_bag_sample_backward(Tensor grad, Tensor weight, Tensor indices, Tensor offset2bag, int padding_idx) -> Tensor
+  composite: embedding.bag_sample_backward

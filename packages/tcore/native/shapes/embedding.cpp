@@ -42,4 +42,28 @@ void embedding_renorm(const Tensor& weight, const Tensor& indices, double, doubl
   check_writable(weight);
 }
 
+Tensors<4> embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& offsets, bool,
+                         int64_t mode, bool sparse, const Tensor& factors, bool includes_last,
+                         int64_t) {
+  TC_CHECK_AS(NOT_IMPLEMENTED, !sparse, "sparse=True is not implemented; pass sparse=False");
+  check_table(weight);
+  check_dtype(weight.dtype(), kFloating);
+  check_indices(indices, 0);
+  check_indices(offsets, 0);
+  TC_CHECK(indices.rank() == 1 && offsets.rank() == 1,
+           "the indices and offsets must be vectors, but their shapes are ", indices.shape(),
+           " and ", offsets.shape());
+  TC_CHECK(mode >= 0 && mode <= 2, "mode must be 0 (sum), 1 (mean) or 2 (max), but it is ", mode);
+  if (factors) {
+    TC_CHECK(mode == 0, "per_sample_weights needs mode 0 (sum), but it is ", mode);
+    check_operand("per_sample_weights", factors, indices.shape(), weight.dtype());
+  }
+  const int64_t bags = offsets.numel() - includes_last, width = weight.size(1);
+  TC_CHECK(bags >= 0, "include_last_offset needs at least one offset, but there is none");
+  const Device device = weight.device();
+  return {empty({bags, width}, weight.dtype(), device),
+          empty(indices.shape(), Dtype::Int64, device), empty({bags}, Dtype::Int64, device),
+          empty({bags, mode == 2 ? width : 0}, Dtype::Int64, device)};
+}
+
 }  // namespace tc::shapes

@@ -1,8 +1,13 @@
-"""The gradient of an embedding, written with ops so that it has a gradient in turn."""
+"""Bags of embeddings, and gradients written with ops so that they have gradients in turn."""
 
 from __future__ import annotations
 
-from tcore import Tensor
+from typing import Any
+
+from tcore import Tensor, ops
+from tcore._widening import wide
+
+_MEAN, _MAX = 1, 2
 
 
 def dense_backward(
@@ -21,3 +26,53 @@ def dense_backward(
     if not scale_grad_by_freq:
         return grad
     return grad / summed(indices.new_ones(indices.numel(), 1)).clamp(min=1)
+
+
+def bag(weight: Tensor, indices: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
+    *settings, padding_idx = arguments
+    rows = len(weight) if weight.dim() else 0
+    if padding_idx is not None and not -rows <= padding_idx < rows:
+        raise RuntimeError(f"padding_idx must be in [{-rows}, {rows}), but it is {padding_idx}")
+    padding = -1 if padding_idx is None else padding_idx % rows
+    return tuple(ops._embedding_bag(weight, indices, *settings, padding))
+
+
+def bag_backward(
+    grad: Tensor,
+    indices: Tensor,
+    offset2bag: Tensor,
+    bag_size: Tensor,
+    max_indices: Tensor,
+    num_weights: int,
+    scale_grad_by_freq: bool,
+    mode: int,
+    per_sample_weights: Tensor | None,
+    padding_idx: int,
+) -> Tensor:
+    """A row's gradient is itself a bag: the sum of the gradients of the bags that use the row."""
+    if mode == _MAX:
+        table = grad.new_zeros(num_weights, grad.shape[1])
+        filled = grad.masked_fill(bag_size.unsqueeze(1) == 0, 0)
+        return table.scatter_add(0, max_indices, filled) if num_weights else table
+    terms = wide(grad) / bag_size.clamp(min=1).unsqueeze(1) if mode == _MEAN else wide(grad)
+    # Unused indices sort to the end, beyond the last offset.
+    unused = (offset2bag < 0) | (indices == padding_idx)
+    rows, order = indices.long().masked_fill(unused, num_weights).sort()
+    offsets = ops.searchsorted(rows, ops.arange(num_weights + 1, device=rows.device))
+    factors = None if per_sample_weights is None else wide(per_sample_weights)[order]
+    if scale_grad_by_freq:
+        uses = offsets.diff(append=offsets[-1:] + 1)[rows].to(terms.dtype)
+        factors = 1 / uses if factors is None else factors / uses
+    sums: Tensor
+    sums = ops._embedding_bag(terms, offset2bag[order], offsets, False, 0, False, factors, True)[0]
+    return sums.to(grad.dtype)
+
+
+def bag_sample_backward(
+    grad: Tensor, weight: Tensor, indices: Tensor, offset2bag: Tensor, padding_idx: int
+) -> Tensor:
+    if not len(grad) or not len(weight):
+        return grad.new_zeros(indices.shape)
+    rows = ops.embedding(weight, indices.masked_fill(offset2bag < 0, 0))
+    dots: Tensor = (wide(ops.embedding(grad, offset2bag.clamp(min=0))) * rows).sum(1)
+    return dots.masked_fill((offset2bag < 0) | (indices == padding_idx), 0).to(grad.dtype)

@@ -6,9 +6,11 @@ import tcore
 from tcore import Tensor, ops
 from tcore.overrides import composite
 
-__all__ = ["embedding", "one_hot"]
+__all__ = ["embedding", "embedding_bag", "one_hot"]
 
 one_hot = ops.one_hot
+
+_MODES = ("sum", "mean", "max")
 
 
 def padding_row(op: str, padding_idx: int, rows: int) -> int:
@@ -39,3 +41,70 @@ def embedding(
         ops.embedding_renorm_(weight.detach(), input, max_norm, norm_type)
     sparse = sparse and weight.requires_grad and tcore.is_grad_enabled()  # it describes a gradient
     return ops.embedding(weight, input, padding, scale_grad_by_freq, sparse)
+
+
+def _flat_bags(input: Tensor, offsets: Tensor | None) -> Tensor:
+    """The offsets of the bags in the flattened input."""
+    if input.dim() == 2 and offsets is None:
+        return tcore.arange(len(input), device=input.device) * input.shape[1]
+    if input.dim() == 1 and offsets is not None and offsets.dim() == 1:
+        return offsets
+    raise ValueError(
+        "embedding_bag: needs a matrix of indices and no offsets, or a vector of each; got "
+        f"{tuple(input.shape)} and {None if offsets is None else tuple(offsets.shape)}"
+    )
+
+
+@composite
+def embedding_bag(
+    input: Tensor,
+    weight: Tensor,
+    offsets: Tensor | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2,
+    scale_grad_by_freq: bool = False,
+    mode: str = "mean",
+    sparse: bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+) -> Tensor:
+    """The "sum", "mean" or "max" of the rows of `weight` in each bag; zeros for an empty bag.
+
+    A bag is a row of a matrix `input`, or the part of a vector that starts at an offset. With
+    `include_last_offset`, one more offset ends the last bag. `padding_idx` counts as absent, and
+    `per_sample_weights` multiplies the terms of a sum. `embedding` has the other arguments.
+
+    >>> tnn.functional.embedding_bag(tcore.tensor([[0, 1], [1, 1]]), tcore.eye(2)).tolist()
+    [[0.5, 0.5], [0.0, 1.0]]
+    """
+    if per_sample_weights is not None and per_sample_weights.shape != input.shape:
+        raise ValueError(
+            f"embedding_bag: per_sample_weights must have the input's shape {tuple(input.shape)}, "
+            f"got {tuple(per_sample_weights.shape)}"
+        )
+    if weight.dim() != 2:
+        raise ValueError(f"embedding_bag: the weight must be a matrix, got {tuple(weight.shape)}")
+    starts = _flat_bags(input, offsets)
+    if mode not in _MODES:
+        raise ValueError(f"embedding_bag: {mode=} must be one of {_MODES}")
+    if mode == "max" and (scale_grad_by_freq or sparse):
+        raise ValueError("embedding_bag: mode='max' takes neither scale_grad_by_freq nor sparse")
+    if per_sample_weights is not None and mode != "sum":
+        raise NotImplementedError(
+            f"embedding_bag: per_sample_weights needs mode='sum', got {mode!r}"
+        )
+    if max_norm is not None:
+        ops.embedding_renorm_(weight.detach(), input, max_norm, norm_type)
+    bags: Tensor = ops.embedding_bag(
+        weight,
+        input.reshape(-1),
+        starts,
+        scale_grad_by_freq,
+        _MODES.index(mode),
+        sparse and weight.requires_grad and tcore.is_grad_enabled(),
+        None if per_sample_weights is None else per_sample_weights.reshape(-1),
+        include_last_offset and offsets is not None,
+        padding_idx,
+    )[0]
+    return bags

@@ -1,0 +1,100 @@
+#include "cpu/cast.h"
+#include "cpu/copy.h"
+#include "cpu/parallel.h"
+#include "cpu/scratch.h"
+#include "generated/embedding.h"
+
+namespace tc::cpu {
+namespace {
+
+constexpr int64_t kTaskElements = 32 << 10;
+constexpr int64_t kLookAhead = 8;  // indices
+constexpr int64_t kMean = 1, kMax = 2;
+
+// In runs of a fixed length, which the compiler turns into vectors.
+template <class T>
+void add_scaled(const T* __restrict row, T factor, int64_t width, T* __restrict sum) {
+  constexpr int kRun = 8;
+  int64_t j = 0;
+  for (; j + kRun <= width; j += kRun) {
+#pragma GCC unroll 8
+    for (int n = 0; n < kRun; ++n) sum[j + n] += factor * row[j + n];
+  }
+  for (; j < width; ++j) sum[j] += factor * row[j];
+}
+
+// Fills `starts` with each bag's first index, and then the end of the last bag.
+void read_offsets(const Tensor& offsets, int64_t bags, int64_t count, int64_t* starts) {
+  const Tensor given = contiguous(offsets, Dtype::Int64);
+  for (int64_t i = 0; i <= bags; ++i) {
+    starts[i] = i < given.numel() ? given.data<int64_t>()[i] : bags ? count : 0;
+    TC_CHECK(i ? starts[i] >= starts[i - 1] && starts[i] <= count : starts[i] == 0,
+             "the offsets must rise from 0 to at most the ", count, " indices, but offset ", i,
+             " is ", starts[i]);
+  }
+}
+
+}  // namespace
+
+void embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& offsets, bool,
+                   int64_t mode, bool, const Tensor& per_sample_weights, bool, int64_t padding,
+                   const Tensor& output, const Tensor& offset2bag, const Tensor& bag_size,
+                   const Tensor& max_indices) {
+  const int64_t bags = output.size(0), width = output.size(1), count = indices.numel(),
+                rows = weight.size(0);
+  const Scratch<int64_t> starts(bags + 1);
+  read_offsets(offsets, bags, count, starts.data());
+  for (int64_t i = starts[bags]; i < count; ++i) offset2bag.data<int64_t>()[i] = -1;
+  const Dtype dtype = widened(weight.dtype());
+  const Tensor named = contiguous(indices, Dtype::Int64),
+               factors = contiguous(per_sample_weights, dtype);
+  const Staged results(output, dtype);
+  const bool is_direct = weight.dtype() == dtype && weight.stride(1) == 1;
+  const int64_t row_bytes = weight.stride(0) * weight.itemsize();
+  const int64_t grain = kTaskElements / ((width + 16) * (1 + count / (bags + 1)));
+  with_type<kFullFloats>(dtype, [&]<class T>() {
+    parallel_for(bags, grain, [&](int64_t begin, int64_t end) {
+      const Scratch<T> buffer(is_direct ? 0 : width);
+      const int64_t* const index = named.data<int64_t>();
+      char* const table = weight.bytes();
+      for (int64_t bag = begin; bag < end; ++bag) {
+        T* const result = results.data<T>() + bag * width;
+        int64_t* const winners = max_indices.data<int64_t>() + bag * max_indices.size(1);
+        for (int64_t j = 0; j < width; ++j) result[j] = 0;
+        for (int64_t j = 0; j < max_indices.size(1); ++j) winners[j] = 0;
+        int64_t size = 0;
+        for (int64_t i = starts[bag]; i < starts[bag + 1]; ++i) {
+          const int64_t at = index[i], ahead = i + kLookAhead < count ? index[i + kLookAhead] : -1;
+          TC_CHECK(at >= 0 && at < rows, "index ", at, " is out of range for a table of ", rows,
+                   " rows");
+          if (ahead >= 0 && ahead < rows) __builtin_prefetch(table + ahead * row_bytes);
+          offset2bag.data<int64_t>()[i] = bag;
+          if (at == padding) continue;
+          const T* row = reinterpret_cast<const T*>(table + at * row_bytes);
+          if (!is_direct) {
+            cast_row(dense_row(buffer.data(), dtype),
+                     {table + at * row_bytes, weight.stride(1) * weight.itemsize(), weight.dtype()},
+                     width);
+            row = buffer.data();
+          }
+          if (mode != kMax) {
+            add_scaled<T>(row, factors ? factors.data<T>()[i] : 1, width, result);
+          } else {
+            for (int64_t j = 0; j < width; ++j) {
+              const bool wins = (size == 0) | (row[j] > result[j]);
+              winners[j] += (at - winners[j]) * wins;
+              result[j] = wins ? row[j] : result[j];
+            }
+          }
+          ++size;
+        }
+        bag_size.data<int64_t>()[bag] = size;
+        if (mode != kMean || size < 2) continue;
+        for (int64_t j = 0; j < width; ++j) result[j] /= size;
+      }
+    });
+  });
+  results.commit();
+}
+
+}  // namespace tc::cpu
