@@ -39,7 +39,8 @@ class Operands {
   // All but the output and the statistics.
   template <class T>
   Attention<T> describe(const Tensor& query, const Tensor& key, const Tensor& value,
-                        const Tensor& mask, bool is_causal, double scale) {
+                        const Tensor& mask, bool is_causal, double scale, const Tensor& kept,
+                        double kept_scale) {
     Attention<T> attention{.batches = query.size(0),
                            .heads = query.size(1),
                            .group = query.size(1) / key.size(1),
@@ -52,6 +53,8 @@ class Operands {
                            .query = read<T>(query),
                            .key = read<T>(key),
                            .value = read<T>(value)};
+    if (kept) attention.kept = read<uint8_t>(kept, Dtype::Bool);
+    attention.kept_scale = static_cast<T>(kept_scale);
     if (!mask) return attention;
     const Tensor whole = expanded(mask, {query.size(0), query.size(1), query.size(2), key.size(2)});
     if (mask.dtype() == Dtype::Bool) {
@@ -78,14 +81,16 @@ class Operands {
 }  // namespace
 
 void attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
-               bool is_causal, double scale, const Tensor& output, const Tensor& statistics) {
+               bool is_causal, double scale, const Tensor& kept, double kept_scale,
+               const Tensor& output, const Tensor& statistics) {
   if (output.numel() == 0 || value.numel() == 0) {
     fill(output, 0);
     return fill(statistics, 0);
   }
   with_type<kFullFloats>(statistics.dtype(), [&]<class T>() {
     Operands operands;
-    Attention<T> attention = operands.describe<T>(query, key, value, mask, is_causal, scale);
+    Attention<T> attention =
+        operands.describe<T>(query, key, value, mask, is_causal, scale, kept, kept_scale);
     attention.output = operands.write<T>(output);
     attention.statistics = operands.write<T>(statistics);
     TC_ACTIVE_ISA(attend(attention));
@@ -95,15 +100,17 @@ void attention(const Tensor& query, const Tensor& key, const Tensor& value, cons
 
 void attention_backward(const Tensor& grad, const Tensor& query, const Tensor& key,
                         const Tensor& value, const Tensor& mask, bool is_causal, double scale,
-                        const Tensor& output, const Tensor& statistics, const Tensor& grad_query,
-                        const Tensor& grad_key, const Tensor& grad_value) {
+                        const Tensor& output, const Tensor& statistics, const Tensor& kept,
+                        double kept_scale, const Tensor& grad_query, const Tensor& grad_key,
+                        const Tensor& grad_value) {
   if (output.numel() == 0 || value.numel() == 0) {
     for (const Tensor& result : {grad_query, grad_key, grad_value}) fill(result, 0);
     return;
   }
   with_type<kFullFloats>(statistics.dtype(), [&]<class T>() {
     Operands operands;
-    Attention<T> attention = operands.describe<T>(query, key, value, mask, is_causal, scale);
+    Attention<T> attention =
+        operands.describe<T>(query, key, value, mask, is_causal, scale, kept, kept_scale);
     attention.output = operands.read<T>(output);
     attention.statistics = operands.read<T>(statistics);
     const AttentionGradients<T> gradients{operands.read<T>(grad), operands.write<T>(grad_query),

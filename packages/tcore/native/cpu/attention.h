@@ -27,6 +27,9 @@ struct Attention {
   // At most one kind of mask, with a column for each key.
   Heads<uint8_t> visible = {};
   Heads<T> bias = {};
+  // Dropout, if any: the weights that stay, and their factor.
+  Heads<uint8_t> kept = {};
+  T kept_scale = 1;
 };
 
 template <class T>

@@ -11,8 +11,8 @@ Dims per_query(const Tensor& query, int64_t width) {
   return {query.size(0), query.size(1), query.size(2), width};
 }
 
-void check_operands(const Tensor& query, const Tensor& key, const Tensor& value,
-                    const Tensor& mask) {
+void check_operands(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
+                    const Tensor& kept) {
   TC_CHECK(query.rank() == 4 && key.rank() == 4 && value.rank() == 4,
            "query, key and value must have 4 dimensions, but their shapes are ", query.shape(),
            ", ", key.shape(), " and ", value.shape());
@@ -22,6 +22,7 @@ void check_operands(const Tensor& query, const Tensor& key, const Tensor& value,
            " heads of key must divide the ", heads, " of query");
   check_operand("key", key, {batch, shared, key.size(2), query.size(3)}, query.dtype());
   check_operand("value", value, {batch, shared, key.size(2), value.size(3)}, query.dtype());
+  if (kept) check_operand("kept", kept, per_query(query, key.size(2)), Dtype::Bool);
   if (!mask) return;
   TC_CHECK(mask.dtype() == Dtype::Bool || is_floating(mask.dtype()),
            "attn_mask must be bool or floating, but it is ", mask.dtype());
@@ -37,8 +38,8 @@ Tensor new_ordered_like(const Tensor& model) {
 }  // namespace
 
 Tensors<2> attention(const Tensor& query, const Tensor& key, const Tensor& value,
-                     const Tensor& mask, bool, double) {
-  check_operands(query, key, value, mask);
+                     const Tensor& mask, bool, double, const Tensor& kept, double) {
+  check_operands(query, key, value, mask, kept);
   const bool alike = query.size(3) == value.size(3) && key.stride(3) == 1 && value.stride(3) == 1;
   return {alike ? new_ordered_like(query)
                 : empty(per_query(query, value.size(3)), query.dtype(), query.device()),
@@ -47,8 +48,9 @@ Tensors<2> attention(const Tensor& query, const Tensor& key, const Tensor& value
 
 Tensors<3> attention_backward(const Tensor& grad, const Tensor& query, const Tensor& key,
                               const Tensor& value, const Tensor& mask, bool, double,
-                              const Tensor& output, const Tensor& statistics) {
-  check_operands(query, key, value, mask);
+                              const Tensor& output, const Tensor& statistics, const Tensor& kept,
+                              double) {
+  check_operands(query, key, value, mask, kept);
   check_operand("the gradient", grad, per_query(query, value.size(3)), query.dtype());
   check_operand("output", output, grad.shape(), query.dtype());
   check_operand("statistics", statistics, per_query(query, 2), widened(query.dtype()));

@@ -165,6 +165,19 @@ void update_softmax(const Strip& s, T* scores, int64_t pitch, T* largest, T* sum
   }
 }
 
+// Applies the dropout to a strip of weights, or of their gradients.
+template <class T>
+__attribute__((noinline)) void drop(const Attention<T>& a, const Strip& s, T* rows, int64_t pitch) {
+  if (!a.kept.data) return;
+  const int64_t count = s.keys;
+  const T scale = a.kept_scale;
+  for (int64_t i = 0; i < s.queries; ++i) {
+    const uint8_t* const kept = row_of(a.kept, s.batch, s.head, s.query + i) + s.key;
+    T* __restrict const row = rows + i * pitch;
+    for (int64_t j = 0; j < count; ++j) row[j] *= static_cast<T>(kept[j] != 0) * scale;
+  }
+}
+
 template <class T>
 TC_INLINE T reciprocal_or_zero(T sum) {
   return sum == 0 ? 0 : 1 / sum;
@@ -188,6 +201,7 @@ void attend_queries(const Attention<T>& a, int64_t batch, int64_t head, int64_t 
       const int64_t i = s.query - first;
       compute_scores(a, s, keys, scores.data(), tile);
       update_softmax(s, scores.data(), tile, &largest[i], &sums[i], &outputs[i * pitch], pitch);
+      drop(a, s, scores.data(), tile);
       gemm_serial(Gemm<T>{.m = s.queries,
                           .n = values.padded(a.value_width),
                           .k = s.keys,
@@ -290,8 +304,10 @@ void differentiate_group(const Attention<T>& a, const AttentionGradients<T>& gra
                             .a = rows_from(grad.output, batch, s.head, s.query),
                             .b = value_columns.input,
                             .c = {grad_scores.data(), tile, 1}});
+        drop(a, s, grad_scores.data(), tile);
         differentiate_softmax(a, s, &overlaps[member * a.queries + s.query], weights.data(),
                               grad_scores.data(), tile);
+        drop(a, s, weights.data(), tile);
         grad_values.add(s, weights.data(), grad.output);
         grad_keys.add(s, grad_scores.data(), a.query);
         gemm_serial(

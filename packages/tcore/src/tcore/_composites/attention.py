@@ -8,7 +8,9 @@ from itertools import zip_longest
 
 import tcore
 from tcore import _C, Tensor, ops
+from tcore._composites.attention_dropout import attend
 from tcore._widening import wide
+from tcore.backends import cuda as switches
 
 
 def _check_operands(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> None:
@@ -65,17 +67,24 @@ def _as_heads(x: Tensor, batch: Sequence[int], heads: int, matrix: Sequence[int]
 
 
 def _tiled(
-    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool, scale: float
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    causal: bool,
+    scale: float,
+    p: float,
 ) -> Tensor:
     """Brings any leading dimensions to the kernel's (batch, head)."""
     aligned = zip_longest(*(x.shape[:-2][::-1] for x in (query, key, value)), fillvalue=1)
     leading = [max(sizes) if all(sizes) else 0 for sizes in aligned][::-1]
     *batch, heads = leading or (1,)
     if mask is not None:
-        mask = mask.expand(*leading, query.shape[-2], key.shape[-2])
-        mask = _as_heads(mask, batch, heads, mask.shape[-2:])
+        mask.expand(*leading, query.shape[-2], key.shape[-2])  # raises unless it fits
+        # Its last two dimensions stay as they are, so that no copy spells out a broadcast.
+        mask = _as_heads(mask, batch, heads, (1, 1, *mask.shape)[-2:])
     q, k, v = (_as_heads(x, batch, heads, x.shape[-2:]) for x in (query, key, value))
-    output: Tensor = ops._tiled_attention(q, k, v, mask, causal, scale)[0]
+    output = attend(q, k, v, mask, causal, scale, p)
     return output.reshape(*leading, *output.shape[-2:]).contiguous()
 
 
@@ -100,22 +109,32 @@ def scaled_dot_product_attention(
     learns_mask = attn_mask is not None and (
         (attn_mask.requires_grad and tcore.is_grad_enabled()) or _C.is_differentiated(attn_mask)
     )
-    tiles = not dropout_p and not learns_mask
+    tiles = not learns_mask and (
+        switches.flash_sdp_enabled()
+        or switches.mem_efficient_sdp_enabled()
+        or switches.cudnn_sdp_enabled()
+    )
+    if not tiles and not switches.math_sdp_enabled():
+        raise RuntimeError(
+            "no enabled backend can take these arguments; allow SDPBackend.MATH in sdpa_kernel"
+        )
 
     batched = len(q) == len(k) == len(v) == 4 and q[0] == k[0] == v[0]
-    if tiles and batched and k[1] == v[1] and (enable_gqa or q[1] == k[1]):
-        output: Tensor = ops._tiled_attention(query, key, value, attn_mask, is_causal, scale)[0]
-        return output
+    direct = tiles and batched and k[1] == v[1] and (enable_gqa or q[1] == k[1])
+    if direct and not dropout_p:
+        return attend(query, key, value, attn_mask, is_causal, scale, 0.0)
     if is_causal and attn_mask is not None:
         raise RuntimeError(
             "attn_mask and is_causal can be combined only for 4-d operands of one batch size, with "
             "no dropout and no gradient for the mask; put the causal pattern in attn_mask instead"
         )
+    if direct:
+        return attend(query, key, value, attn_mask, is_causal, scale, dropout_p).contiguous()
     if enable_gqa:
         key, value = _repeat_heads(key, q[-3]), _repeat_heads(value, q[-3])
     if tiles:
         operands = wide(query), wide(key), wide(value)
-        return _tiled(*operands, attn_mask, is_causal, scale).to(query.dtype)
+        return _tiled(*operands, attn_mask, is_causal, scale, dropout_p).to(query.dtype)
     weights = _weights(wide(query), wide(key), attn_mask, is_causal, scale)
     if dropout_p:
         weights = ops.dropout(weights, dropout_p, True)
@@ -132,6 +151,8 @@ def tiled_backward(
     scale: float,
     output: Tensor,
     statistics: Tensor,
+    kept: Tensor | None,
+    kept_scale: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Computes the weights again, since the saved statistics carry no gradient."""
     heads, shared = query.shape[1], key.shape[1]
@@ -144,9 +165,12 @@ def tiled_backward(
     k, v = _repeat_heads(wide(key), heads), _repeat_heads(wide(value), heads)
     weights = _weights(q, k, attn_mask, is_causal, scale)
     grad_weights = grad @ v.transpose(-2, -1)
+    used = weights
+    if kept is not None:
+        used, grad_weights = weights * kept * kept_scale, grad_weights * kept * kept_scale
     grad_scores = weights * (grad_weights - (grad_weights * weights).sum(-1, keepdim=True)) * scale
     return (
         (grad_scores @ k).to(query.dtype),
         over_groups(grad_scores.transpose(-2, -1) @ q),
-        over_groups(weights.transpose(-2, -1) @ grad),
+        over_groups(used.transpose(-2, -1) @ grad),
     )

@@ -123,3 +123,21 @@ class MultiheadAttention(Module):
             is_causal=is_causal,
         )
         return output.transpose(0, 1) if swap else output, weights
+
+    def merge_masks(
+        self, attn_mask: Tensor | None, key_padding_mask: Tensor | None, query: Tensor
+    ) -> tuple[Tensor | None, int | None]:
+        """One mask for self-attention on a batch-first `query`, and its kind.
+
+        The kind is 1 for the padding mask alone, and 2 for (batch, heads, length, length).
+        """
+        if attn_mask is None:
+            return key_padding_mask, None if key_padding_mask is None else 1
+        batch, length = query.shape[:2]
+        if attn_mask.dim() == 3:
+            merged = attn_mask.view(batch, -1, length, length)
+        else:
+            merged = attn_mask.expand(batch, self.num_heads, length, length)
+        if key_padding_mask is not None:
+            merged = merged + key_padding_mask[:, None, None].expand(-1, self.num_heads, 1, length)
+        return merged, 2
