@@ -129,3 +129,95 @@
              * input * (1.5957691216057308 + 0.21406444881780073 * square(input)))
     simd: true
   composite: pointwise.gelu_backward
+
+- op: celu(Tensor input, Scalar alpha=1.0) -> Tensor
+  doc: |
+    Each positive element, and `alpha * (exp(input / alpha) - 1)` of the others.
+
+    >>> tcore.celu(tcore.tensor([-2.0, 2.0]), 2)
+    tensor([-1.2642,  2.0000])
+  variants: [function]
+  composite: activation.celu
+
+- op: celu_(Tensor(a!) input, Scalar alpha=1.0) -> Tensor(a!)
+  variants: [function]
+  composite: activation.celu_
+
+- op: selu(Tensor input) -> Tensor
+  doc: |
+    The exponential linear unit, scaled so that a standard normal input keeps its mean and variance.
+
+    >>> tcore.selu(tcore.tensor([-1.0, 1.0]))
+    tensor([-1.1113,  1.0507])
+  variants: [function]
+  composite: activation.selu
+
+- op: selu_(Tensor(a!) input) -> Tensor(a!)
+  variants: [function]
+  composite: activation.selu_
+
+- op: relu6(Tensor input) -> Tensor
+  composite: ops.hardtanh(input, 0, 6)
+
+- op: prelu(Tensor input, Tensor weight) -> Tensor
+  doc: |
+    Each positive element, and `weight` times the others. There is one weight, or one for each
+    channel (dimension 1).
+
+    >>> tcore.prelu(tcore.tensor([[-4.0, -4.0]]), tcore.tensor([0.5, 0.25]))
+    tensor([[-2., -1.]])
+  variants: [function, method]
+  composite: activation.prelu
+
+- op: _prelu_kernel(Tensor input, Tensor weight) -> Tensor
+  pointwise: {dtypes: [floating], expr: "where(input > 0, input, input * weight)", simd: true}
+  partials:
+    input: where(input > 0, grad, grad * weight)
+    weight: where(input > 0, 0, grad * input)
+
+- op: rrelu(Tensor input, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor
+  doc: |
+    Each positive element, and a slope times the others. In training each has a slope drawn
+    uniformly between `lower` and `upper`; otherwise all have the midpoint.
+
+    >>> tcore.rrelu(tcore.tensor([-4.0, 2.0]), 0.0, 1.0)
+    tensor([-2.,  2.])
+  variants: [function]
+  composite: activation.rrelu
+
+- op: rrelu_(Tensor(a!) input, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor(a!)
+  variants: [function]
+  composite: activation.rrelu_
+
+- op: hardshrink(Tensor input, Scalar lambd=0.5) -> Tensor
+  doc: |
+    Zero in place of each element that is within `lambd` of it.
+
+    >>> tcore.hardshrink(tcore.tensor([0.25, -2.0]))
+    tensor([ 0., -2.])
+  variants: [function, method, out]
+  pointwise: {dtypes: [floating], expr: "where(abs(input) <= lambd, 0, input)", simd: true}
+  partials: {input: "where(abs(input) <= lambd, 0, grad)"}
+
+- op: softshrink(Tensor input, Scalar lambd=0.5) -> Tensor
+  variants: [out]
+  pointwise:
+    dtypes: [floating]
+    expr: where(abs(input) <= lambd, input * 0, input - copysign(lambd, input))
+    rule: softshrink
+    simd: true
+  partials: {input: "where(abs(input) <= lambd, 0, grad)"}
+
+- op: softsign(Tensor input) -> Tensor
+  pointwise: {dtypes: [floating], result: to_float, expr: input / (abs(input) + 1), simd: true}
+  partials: {input: grad / square(abs(input) + 1)}
+
+- op: glu(Tensor input, int dim=-1) -> Tensor
+  variants: [out]
+  composite: activation.glu
+
+- op: _sigmoid_gate(Tensor input, Tensor gate) -> Tensor
+  pointwise: {dtypes: [floating], expr: input * sigmoid(gate), simd: true}
+  partials:
+    input: sigmoid(gate)
+    gate: input * sigmoid(gate) * (1 - sigmoid(gate))

@@ -64,3 +64,23 @@
   autocast: {cuda: float32}
   composite: distances.renorm
   widen: true
+
+- op: pairwise_distance(Tensor x1, Tensor x2, float p=2.0, float eps=1e-06, bool keepdim=False) -> Tensor
+  doc: |
+    The `p`-norm of `x1 - x2 + eps` along the last dimension.
+
+    >>> tcore.pairwise_distance(tcore.tensor([[3.0, 4.0]]), tcore.zeros(2), eps=0.0)
+    tensor([5.])
+  variants: [function]
+  composite: ops.linalg_vector_norm(x1 - x2 + eps, p, -1, keepdim)
+  widen: true
+
+- op: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor
+  doc: |
+    The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`.
+
+    >>> tcore.cosine_similarity(tcore.tensor([[3.0, 4.0]]), tcore.tensor([[1.0, 0.0]]))
+    tensor([0.6000])
+  variants: [function]
+  composite: distances.cosine_similarity
+  widen: true

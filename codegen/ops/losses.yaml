@@ -34,7 +34,57 @@
   autocast: {cpu: float32, cuda: float32}
   composite: losses.cross_entropy
 
-- op: mse_loss(Tensor input, Tensor target, int reduction=1) -> Tensor
-  autocast: {cpu: float32, cuda: float32}
-  composite: losses.mse_loss
+- op: nll_loss2d(Tensor input, Tensor target, Tensor? weight=None, int reduction=1, int ignore_index=-100) -> Tensor
+  composite: losses.nll_loss_nd
+
+- op: multi_margin_loss(Tensor input, Tensor target, Scalar p=1, Scalar margin=1, Tensor? weight=None, int reduction=1) -> Tensor
+  composite: margin_losses.multi_margin_loss
+  widen: true
+
+- op: multilabel_margin_loss(Tensor input, Tensor target, int reduction=1) -> Tensor
+  composite: margin_losses.multilabel_margin_loss
+  widen: true
+
+- op: margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=1) -> Tensor
+  doc: |
+    `max(0, margin - target * (input1 - input2))`. `reduction` is 0 (none), 1 (mean) or 2 (sum).
+
+    >>> tcore.margin_ranking_loss(tcore.ones(1), tcore.tensor([3.0]), tcore.ones(1))
+    tensor(2.)
+  variants: [function]
+  composite: margin_losses.margin_ranking_loss
+  widen: true
+
+- op: hinge_embedding_loss(Tensor input, Tensor target, float margin=1.0, int reduction=1) -> Tensor
+  doc: |
+    `input` where the target is 1, and `max(0, margin - input)` where it is -1. `reduction` is
+    0 (none), 1 (mean) or 2 (sum).
+
+    >>> tcore.hinge_embedding_loss(tcore.full((2,), 0.25), tcore.tensor([1, -1]), reduction=0)
+    tensor([0.2500, 0.7500])
+  variants: [function]
+  composite: margin_losses.hinge_embedding_loss
+  widen: true
+
+- op: cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=1) -> Tensor
+  doc: |
+    For rows at an angle with cosine `c`: `1 - c` where the target is 1, and `max(0, c - margin)`
+    where it is -1. `reduction` is 0 (none), 1 (mean) or 2 (sum).
+
+    >>> tcore.cosine_embedding_loss(*tcore.eye(2), tcore.tensor(1))
+    tensor(1.)
+  variants: [function]
+  composite: margin_losses.cosine_embedding_loss
+  widen: true
+
+- op: triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1.0, float p=2.0, float eps=1e-06, bool swap=False, int reduction=1) -> Tensor
+  doc: |
+    How far `positive` is from being `margin` nearer to `anchor` than `negative` is. With `swap`,
+    the negative's distance is to the nearer of the other two. `reduction` is 0 (none), 1 (mean)
+    or 2 (sum).
+
+    >>> tcore.triplet_margin_loss(*tcore.tensor([[0.0], [3.0], [2.0]]), eps=0.0)
+    tensor(2.)
+  variants: [function]
+  composite: margin_losses.triplet_margin_loss
   widen: true

@@ -207,20 +207,6 @@
   kernel: multinomial
   differentiable: false
 
-- op: dropout(Tensor input, float p, bool train) -> Tensor
-  doc: |
-    If `train`, zeroes each element with probability `p` and divides the others by 1 - `p`.
-
-    >>> _ = tcore.manual_seed(0)
-    >>> tcore.dropout(tcore.ones(4), 0.5, True)
-    tensor([0., 0., 2., 0.])
-  variants: [function]
-  composite: random.dropout
-
-- op: dropout_(Tensor(a!) input, float p, bool train) -> Tensor(a!)
-  variants: [function]
-  composite: random.dropout_
-
 - op: cauchy_(Tensor(a!) input, float median=0, float sigma=1, *, Generator? generator=None) -> Tensor(a!)
   doc: |
     Fills the tensor with draws from the Cauchy distribution, half of which lie within `sigma` of

@@ -41,6 +41,10 @@ class StagedGradients {
   Staged results_[3];
 };
 
+MemoryFormat format_of(const Tensor& tensor) {
+  return tensor.is_contiguous() ? MemoryFormat::Contiguous : tensor.suggested_format();
+}
+
 void fill_if_given(const Tensor& tensor, double value) {
   if (tensor) fill(tensor, value);
 }
@@ -60,6 +64,16 @@ Normalization<T> channels_of(const Tensor& input, MemoryFormat format, bool trai
           .inner = values / outer,
           .eps = eps,
           .training = training};
+}
+
+template <class T>
+Normalization<T> groups_of(const Tensor& input, MemoryFormat format, int64_t groups, double eps) {
+  return {.outer = input.size(0),
+          .channels = input.size(1),
+          .inner = input.numel() / input.size(0) / input.size(1),
+          .eps = eps,
+          .groups = groups,
+          .channels_last = format != MemoryFormat::Contiguous};
 }
 
 template <class T>
@@ -120,6 +134,79 @@ void layer_norm_backward(const Tensor& grad, const Tensor& input, IntSpan normal
     if (eps && is_half(mean.dtype())) TC_ACTIVE_ISA(normalize_layers(norm));
     const StagedGradients<T> gradients(grad, grad_input, grad_weight, grad_bias);
     TC_ACTIVE_ISA(normalize_layers_backward(norm, gradients.pointers()));
+    gradients.commit();
+  });
+}
+
+void rms_norm(const Tensor& input, IntSpan normalized, const Tensor& weight,
+              std::optional<double> eps, const Tensor& output, const Tensor& rstd) {
+  if (input.numel() == 0) return fill(rstd, __builtin_nan(""));
+  with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
+    const Values<T> x(input), w(weight);
+    const Staged result(output, kDtypeOf<T>);
+    const double rounding = sizeof(T) == 4 ? __FLT_EPSILON__ : __DBL_EPSILON__;
+    Normalization<T> norm = rows_of<T>(input, normalized, eps.value_or(rounding));
+    norm.input = x, norm.weight = w, norm.centered = false;
+    norm.output = result.template data<T>(), norm.rstd = rstd.data<T>();
+    TC_ACTIVE_ISA(normalize_layers(norm));
+    result.commit();
+  });
+}
+
+void rms_norm_backward(const Tensor& grad, const Tensor& input, IntSpan normalized,
+                       const Tensor& rstd, const Tensor& weight, IntSpan, std::optional<double>,
+                       const Tensor& grad_input, const Tensor& grad_weight) {
+  if (input.numel() == 0) return fill_if_given(grad_weight, 0);
+  with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
+    const Values<T> x(input), w(weight), rstds(rstd);
+    Normalization<T> norm = rows_of<T>(input, normalized, 0);
+    norm.input = x, norm.weight = w, norm.rstd = rstds, norm.centered = false;
+    const Tensor no_bias;
+    const StagedGradients<T> gradients(grad, grad_input, grad_weight, no_bias);
+    TC_ACTIVE_ISA(normalize_layers_backward(norm, gradients.pointers()));
+    gradients.commit();
+  });
+}
+
+void group_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, int64_t, int64_t,
+                int64_t, int64_t groups, double eps, const Tensor& output, const Tensor& mean,
+                const Tensor& rstd) {
+  if (input.numel() == 0) {
+    fill(mean, 0);
+    return fill(rstd, __builtin_nan(""));
+  }
+  with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
+    const MemoryFormat format = format_of(output);
+    const Values<T> x(in_memory_order(input, format)), w(weight), b(bias);
+    const Staged results[] = {
+        {in_memory_order(output, format), kDtypeOf<T>}, {mean, kDtypeOf<T>}, {rstd, kDtypeOf<T>}};
+    Normalization<T> norm = groups_of<T>(input, format, groups, eps);
+    norm.input = x, norm.weight = w, norm.bias = b;
+    norm.output = results[0].template data<T>();
+    norm.mean = results[1].template data<T>(), norm.rstd = results[2].template data<T>();
+    TC_ACTIVE_ISA(normalize_groups(norm));
+    for (const Staged& result : results) result.commit();
+  });
+}
+
+void group_norm_backward(const Tensor& grad, const Tensor& input, const Tensor& mean,
+                         const Tensor& rstd, const Tensor& weight, int64_t, int64_t, int64_t,
+                         int64_t groups, IntSpan, std::optional<double> eps,
+                         const Tensor& grad_input, const Tensor& grad_weight,
+                         const Tensor& grad_bias) {
+  if (input.numel() == 0) {
+    fill_if_given(grad_weight, 0);
+    return fill_if_given(grad_bias, 0);
+  }
+  with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
+    const MemoryFormat format = format_of(input);
+    const Values<T> x(in_memory_order(input, format)), w(weight), means(mean), rstds(rstd);
+    Normalization<T> norm = groups_of<T>(input, format, groups, eps.value_or(0));
+    norm.input = x, norm.weight = w, norm.mean = means, norm.rstd = rstds;
+    if (eps && is_half(mean.dtype())) TC_ACTIVE_ISA(normalize_groups(norm));  // as for layers
+    const StagedGradients<T> gradients(in_memory_order(grad, format),
+                                       in_memory_order(grad_input, format), grad_weight, grad_bias);
+    TC_ACTIVE_ISA(normalize_groups_backward(norm, gradients.pointers()));
     gradients.commit();
   });
 }

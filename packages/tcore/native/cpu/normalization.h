@@ -1,4 +1,4 @@
-// Layer and batch normalisation on contiguous memory.
+// Layer, RMS, batch and group normalisation on contiguous memory.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,12 @@ struct Normalization {
   // For batch normalisation: whether the statistics are the input's own, or given.
   bool training = true;
   double* variance = nullptr;
+  // For layer normalisation: if false, it is RMS normalisation, and `mean` is not used.
+  bool centered = true;
+  // Group normalisation keeps statistics for each outer row and group of adjacent channels. With
+  // `channels_last`, its input is (outer, inner, channels).
+  int64_t groups = 1;
+  bool channels_last = false;
 };
 
 // All but `output` are results, and may be null.
@@ -34,6 +40,8 @@ struct NormalizationGradients {
 
 TC_DECLARE_PER_ISA(
     template <class T> void normalize_layers(const Normalization<T>&);
+    template <class T> void normalize_groups(const Normalization<T>&); template <class T>
+    void normalize_groups_backward(const Normalization<T>&, const NormalizationGradients<T>&);
     template <class T> void normalize_channels(const Normalization<T>&); template <class T>
     void normalize_layers_backward(const Normalization<T>&, const NormalizationGradients<T>&);
     template <class T>

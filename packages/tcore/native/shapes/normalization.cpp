@@ -61,8 +61,28 @@ Tensor like_batch(const Tensor& input) {
                input.is_contiguous() ? MemoryFormat::Contiguous : input.suggested_format());
 }
 
-void check_output_mask(IntSpan mask) {
-  TC_CHECK(mask.size() == 3, "output_mask must have 3 items, but it has ", mask.size());
+void check_output_mask(IntSpan mask, int items = 3) {
+  TC_CHECK(static_cast<int64_t>(mask.size()) == items, "output_mask must have ", items,
+           " items, but it has ", mask.size());
+}
+
+// Returns the shape of the statistics.
+Dims check_group_shapes(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                        int64_t batch, int64_t channels, int64_t positions, int64_t groups) {
+  TC_CHECK(input.rank() >= 2, "the input must be (batch, channels, ...), but its shape is ",
+           input.shape());
+  TC_CHECK(batch == input.size(0) && channels == input.size(1) &&
+               positions == count_elements(input.shape().last(input.rank() - 2)),
+           "N=", batch, ", C=", channels, " and HxW=", positions,
+           " do not describe an input of shape ", input.shape());
+  TC_CHECK(groups > 0 && channels % groups == 0, "cannot divide the ", channels,
+           " channels of an input of shape ", input.shape(), " into ", groups, " equal groups");
+  for (const auto& [name, tensor] : {Named{"weight", weight}, Named{"bias", bias}}) {
+    TC_CHECK(!tensor || (tensor.rank() == 1 && tensor.size(0) == channels), name,
+             " must be a vector with an element for each of the ", channels,
+             " channels, but its shape is ", tensor.shape());
+  }
+  return {batch, groups};
 }
 
 }  // namespace
@@ -87,6 +107,49 @@ Tensors<3> layer_norm_backward(const Tensor& grad, const Tensor& input, IntSpan 
   return {wanted[0] ? empty(input.shape(), input.dtype(), input.device()) : Tensor(),
           wanted[1] ? empty(normalized, dtype, input.device()) : Tensor(),
           wanted[2] ? empty(normalized, dtype, input.device()) : Tensor()};
+}
+
+Tensors<2> rms_norm(const Tensor& input, IntSpan normalized, const Tensor& weight,
+                    std::optional<double>) {
+  const Dims statistics = check_layer_shapes(input, normalized, weight, Tensor());
+  parameter_dtype(input, {{"weight", weight}});
+  return {like_batch(input), empty(statistics, widened(input.dtype()), input.device())};
+}
+
+Tensors<2> rms_norm_backward(const Tensor& grad, const Tensor& input, IntSpan normalized,
+                             const Tensor& rstd, const Tensor& weight, IntSpan wanted,
+                             std::optional<double>) {
+  const Dims statistics = check_layer_shapes(input, normalized, weight, Tensor());
+  const Dtype dtype = parameter_dtype(input, {{"weight", weight}});
+  check_operand("rstd", rstd, statistics, widened(input.dtype()));
+  check_operand("the gradient", grad, input.shape(), input.dtype());
+  check_output_mask(wanted, 2);
+  return {wanted[0] ? empty(input.shape(), input.dtype(), input.device()) : Tensor(),
+          wanted[1] ? empty(normalized, dtype, input.device()) : Tensor()};
+}
+
+Tensors<3> group_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, int64_t batch,
+                      int64_t channels, int64_t positions, int64_t groups, double) {
+  const Dims statistics =
+      check_group_shapes(input, weight, bias, batch, channels, positions, groups);
+  const Dtype dtype = parameter_dtype(input, {{"weight", weight}, {"bias", bias}});
+  return {like_batch(input), empty(statistics, dtype, input.device()),
+          empty(statistics, dtype, input.device())};
+}
+
+Tensors<3> group_norm_backward(const Tensor& grad, const Tensor& input, const Tensor& mean,
+                               const Tensor& rstd, const Tensor& weight, int64_t batch,
+                               int64_t channels, int64_t positions, int64_t groups, IntSpan wanted,
+                               std::optional<double>) {
+  const Dims statistics =
+      check_group_shapes(input, weight, Tensor(), batch, channels, positions, groups);
+  const Dtype dtype = parameter_dtype(input, {{"weight", weight}, {"mean", mean}, {"rstd", rstd}});
+  check_counts({{"mean", mean}, {"rstd", rstd}}, count_elements(statistics), "sample and group");
+  check_operand("the gradient", grad, input.shape(), input.dtype());
+  check_output_mask(wanted);
+  return {wanted[0] ? like_batch(input) : Tensor(),
+          wanted[1] ? empty({channels}, dtype, input.device()) : Tensor(),
+          wanted[2] ? empty({channels}, dtype, input.device()) : Tensor()};
 }
 
 Tensors<3> batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,

@@ -51,6 +51,14 @@ Dtype rounded_division(const TcValue* arguments, Dtype common) {
   return common;
 }
 
+Dtype softshrink(const TcValue* arguments, Dtype common) {
+  const double lambd = Scalar(arguments[1]).to<double>();
+  TC_CHECK(lambd >= 0 && lambd < __builtin_inf(), "lambd is ", lambd,
+           ", but it must be finite and not negative");
+  if (is_inexact(common)) check_number_fits(arguments[1], common);
+  return common;
+}
+
 Dtype addcdiv(const TcValue* arguments, Dtype common) {
   TC_CHECK(is_inexact(dtype_of(arguments[1])) || is_inexact(dtype_of(arguments[2])),
            "tensor1 and tensor2 are both integers (", dtype_of(arguments[1]), " and ",

@@ -218,6 +218,29 @@ def _layer_norm(call: Call) -> Any:
     return output, *statistics
 
 
+@rule("_fused_rms_norm")
+def _rms_norm(call: Call) -> Any:
+    rank, shape = call.rank("input"), call["normalized_shape"]
+    if rank < len(shape):
+        return NotImplemented
+    if not call.batched("weight"):
+        return call.run()
+    if call.shape("weight") != shape or call["weight"].dtype != call["input"].dtype:
+        return NotImplemented
+    output, rstd = call.run(input=call.batch("input"), weight=None)
+    return output * call.padded("weight", rank), rstd
+
+
+@rule("native_group_norm")
+def _group_norm(call: Call) -> Any:
+    if not call.size or call.rank("input") < 2:
+        return NotImplemented
+    per_channel = {name: call.batch(name).flatten() for name in call.tensors()[1:]}
+    sizes = {name: call[name] * call.size for name in ("C", "group")}
+    output, *statistics = call.run(input=_into_channels(call, "input"), **per_channel, **sizes)
+    return _from_channels(call, output), *(_from_channels(call, item) for item in statistics)
+
+
 @rule("native_batch_norm")
 def _batch_norm(call: Call) -> Any:
     updates = call["training"] and not (call["running_mean"] is call["running_var"] is None)

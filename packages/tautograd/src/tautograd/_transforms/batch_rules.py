@@ -103,7 +103,13 @@ class Call:
 Rule = Callable[[Call], Any]
 _RULES: dict[str, Rule] = {}
 # Fused ops whose composite is made of ops that have rules.
-DECOMPOSED = {"convolution_backward", "native_layer_norm_backward", "native_batch_norm_backward"}
+DECOMPOSED = {
+    "convolution_backward",
+    "native_layer_norm_backward",
+    "native_group_norm_backward",
+    "_fused_rms_norm_backward",
+    "native_batch_norm_backward",
+}
 
 
 def rule(names: str) -> Callable[[Rule], Rule]:

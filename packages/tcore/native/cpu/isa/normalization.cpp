@@ -136,6 +136,17 @@ TC_INLINE Moments moments_of(const T* x, Runs runs) {
 }
 
 template <class T>
+T reciprocal_rms(const T* x, int64_t width, double eps) {
+  const Sums sums = sum_runs<T>({width}, [=](auto at) { return Terms{at.load(x), at.load(x)}; });
+  return static_cast<T>(1 / __builtin_sqrt(sums.ab / width + eps));
+}
+
+template <class T>
+TC_INLINE T mean_of(const Normalization<T>& norm, int64_t row) {
+  return norm.centered ? norm.mean[row] : 0;
+}
+
+template <class T>
 void measure_columns(const Normalization<T>& norm) {
   const Scratch<Sums> sums(norm.channels);
   T* const shift = norm.mean;
@@ -227,7 +238,166 @@ void normalize_columns_backward(const Normalization<T>& norm,
   });
 }
 
+template <class T>
+TC_INLINE T weight_of(const Normalization<T>& norm, int64_t channel) {
+  return norm.weight ? norm.weight[channel] : 1;
+}
+
+// One sample with its channels last is a batch of rows, whose columns are then pooled by group.
+template <class T>
+void normalize_groups_of_columns(const Normalization<T>& norm, int64_t sample) {
+  const int64_t channels = norm.channels, size = channels / norm.groups;
+  const int64_t start = sample * channels * norm.inner;
+  const Scratch<T> mean(channels), rstd(channels);
+  const Scratch<double> variance(channels);
+  Normalization<T> columns = norm;
+  columns.outer = norm.inner, columns.inner = 1, columns.input += start;
+  columns.mean = mean.data(), columns.rstd = rstd.data(), columns.variance = variance.data();
+  measure_columns(columns);
+  for (int64_t first = 0, row = sample * norm.groups; first < channels; first += size, ++row) {
+    Sums sums;
+    for (int64_t c = first; c < first + size; ++c) {
+      const double d = static_cast<double>(mean[c]) - mean[first];
+      sums.a += d, sums.ab += d * d + variance[c];
+    }
+    Moments(sums, size, mean[first]).save(norm, row);
+    for (int64_t c = first; c < first + size; ++c) {
+      mean[c] = norm.mean[row], rstd[c] = norm.rstd[row];
+    }
+  }
+  if (!norm.output) return;
+  columns.output += start, columns.training = false;
+  normalize_columns(columns);
+}
+
+// `sums` holds each channel's sums of grad and of grad * d, for the sample that `row` is in.
+template <class T>
+Projection<T> project_group(const Normalization<T>& norm, int64_t row, const Sums* sums) {
+  const int64_t size = norm.channels / norm.groups, first = row % norm.groups * size;
+  Sums total;
+  for (int64_t c = first; c < first + size; ++c) {
+    total.a += sums[c].a * weight_of(norm, c), total.ab += sums[c].ab * weight_of(norm, c);
+  }
+  return {total, size * norm.inner, norm.rstd[row]};
+}
+
+template <class T>
+void groups_of_columns_backward(const Normalization<T>& norm,
+                                const NormalizationGradients<T>& grads, int64_t sample,
+                                Sums* sums) {
+  const int64_t channels = norm.channels, size = channels / norm.groups;
+  const int64_t start = sample * channels * norm.inner;
+  const Scratch<T> factors(4 * channels);
+  T *const mean = factors.data(), *const scale = mean + channels, *const center = scale + channels,
+           *const slope = center + channels;
+  for (int64_t c = 0; c < channels; ++c) mean[c] = norm.mean[sample * norm.groups + c / size];
+  sum_columns<T>(norm.inner, channels, sums, [&](int64_t row) {
+    const int64_t offset = start + row * channels;
+    return [=, x = norm.input + offset, g = grads.output + offset](auto at) {
+      return Terms{at.load(g), at.load(x) - at.load(mean)};
+    };
+  });
+  if (!grads.input) return;
+  for (int64_t first = 0, row = sample * norm.groups; first < channels; first += size, ++row) {
+    const Projection<T> projection = project_group(norm, row, sums);
+    const T rstd = norm.rstd[row];
+    for (int64_t c = first; c < first + size; ++c) {
+      scale[c] = weight_of(norm, c) * rstd;
+      center[c] = projection.center * rstd, slope[c] = projection.slope * rstd;
+    }
+  }
+  each_row(norm.inner, channels, [&](int64_t row) {
+    const int64_t offset = start + row * channels;
+    const T *x = norm.input + offset, *g = grads.output + offset;
+    sweep<T>(channels, [=, result = grads.input + offset](auto at) {
+      const Vec<T> removed = fma(at.load(x) - at.load(mean), at.load(slope), at.load(center));
+      at.store(result, at.load(g) * at.load(scale) - removed);
+    });
+  });
+}
+
+template <class T>
+void group_of_planes_backward(const Normalization<T>& norm, const NormalizationGradients<T>& grads,
+                              int64_t row, Sums* sums) {
+  const int64_t size = norm.channels / norm.groups, first = row % norm.groups * size;
+  const int64_t inner = norm.inner, start = row / norm.groups * norm.channels * inner;
+  const T mean = norm.mean[row], rstd = norm.rstd[row];
+  for (int64_t c = first; c < first + size; ++c) {
+    const T *x = norm.input + start + c * inner, *g = grads.output + start + c * inner;
+    const auto terms = [=](auto at) { return Terms{at.load(g), at.load(x) - mean}; };
+    sums[c] = inner == 1 ? Sums{*g, *g * (*x - mean)} : sum_runs<T>({inner}, terms);
+  }
+  if (!grads.input) return;
+  const Projection<T> projection = project_group(norm, row, sums);
+  for (int64_t c = first; c < first + size; ++c) {
+    const T *x = norm.input + start + c * inner, *g = grads.output + start + c * inner;
+    T* const result = grads.input + start + c * inner;
+    const auto gradient = [=, weight = weight_of(norm, c)](auto grad, auto value) {
+      return (grad * weight - projection.center - (value - mean) * projection.slope) * rstd;
+    };
+    if (inner == 1) {
+      *result = gradient(*g, *x);
+    } else {
+      sweep<T>(inner, [=](auto at) { at.store(result, gradient(at.load(g), at.load(x))); });
+    }
+  }
+}
+
 }  // namespace
+
+template <class T>
+void normalize_groups(const Normalization<T>& norm) {
+  if (norm.channels_last) {
+    for (int64_t n = 0; n < norm.outer; ++n) normalize_groups_of_columns(norm, n);
+    return;
+  }
+  const int64_t size = norm.channels / norm.groups, inner = norm.inner;
+  each_row(norm.outer * norm.groups, size * inner, [&](int64_t row) {
+    const T* x = norm.input + row * size * inner;
+    moments_of(x, {size * inner}).save(norm, row);
+    if (!norm.output) return;
+    T* y = norm.output + row * size * inner;
+    const int64_t first = row % norm.groups * size;
+    const T mean = norm.mean[row], rstd = norm.rstd[row];
+    for (int64_t c = first; c < first + size; ++c, x += inner, y += inner) {
+      const T scale = weight_of(norm, c) * rstd, bias = norm.bias ? norm.bias[c] : 0;
+      if (inner == 1) {
+        *y = (*x - mean) * scale + bias;
+      } else {
+        sweep<T>(inner, [=](auto at) {
+          at.store(y, fma(at.load(x) - mean, broadcast(scale), broadcast(bias)));
+        });
+      }
+    }
+  });
+}
+
+template <class T>
+void normalize_groups_backward(const Normalization<T>& norm,
+                               const NormalizationGradients<T>& grads) {
+  const int64_t channels = norm.channels, size = channels / norm.groups;
+  const Scratch<Sums> sums(norm.outer * channels);
+  if (norm.channels_last) {
+    for (int64_t n = 0; n < norm.outer; ++n) {
+      groups_of_columns_backward(norm, grads, n, &sums[n * channels]);
+    }
+  } else {
+    each_row(norm.outer * norm.groups, size * norm.inner, [&](int64_t row) {
+      group_of_planes_backward(norm, grads, row, &sums[row / norm.groups * channels]);
+    });
+  }
+  if (!grads.weight && !grads.bias) return;
+  each_row(channels, norm.outer, [&](int64_t c) {
+    const T* const rstd = norm.rstd + c / size;
+    Sums total;
+    for (int64_t n = 0; n < norm.outer; ++n) {
+      const Sums& own = sums[n * channels + c];
+      total.a += own.a, total.ab += own.ab * rstd[n * norm.groups];
+    }
+    if (grads.weight) grads.weight[c] = static_cast<T>(total.ab);
+    if (grads.bias) grads.bias[c] = static_cast<T>(total.a);
+  });
+}
 
 template <class T>
 void normalize_layers(const Normalization<T>& norm) {
@@ -238,12 +408,16 @@ void normalize_layers(const Normalization<T>& norm) {
     const int64_t begin = index * group,
                   end = begin + group < norm.outer ? begin + group : norm.outer;
     for (int64_t row = begin; row < end; ++row) {
-      moments_of(norm.input + row * width, {width}).save(norm, row);
+      if (norm.centered) {
+        moments_of(norm.input + row * width, {width}).save(norm, row);
+      } else {
+        norm.rstd[row] = reciprocal_rms(norm.input + row * width, width, norm.eps);
+      }
     }
     if (!norm.output) return;
     for (int64_t row = begin; row < end; ++row) {
       const T *x = norm.input + row * width, *weight = norm.weight, *bias = norm.bias;
-      const T mean = norm.mean[row], rstd = norm.rstd[row];
+      const T mean = mean_of(norm, row), rstd = norm.rstd[row];
       sweep<T>(width, [=, y = norm.output + row * width](auto at) {
         Vec<T> v = (at.load(x) - mean) * rstd;
         if (weight) v *= at.load(weight);
@@ -259,11 +433,12 @@ void normalize_layers_backward(const Normalization<T>& norm,
   const int64_t width = norm.channels;
   const auto input_gradient = [&](int64_t row) {
     const T *x = norm.input + row * width, *grad = grads.output + row * width;
-    const T mean = norm.mean[row], rstd = norm.rstd[row];
+    const T mean = mean_of(norm, row), rstd = norm.rstd[row];
     const auto terms = [=, weight = norm.weight](auto at) {
       return Terms{weight ? at.load(grad) * at.load(weight) : at.load(grad), at.load(x) - mean};
     };
-    const Projection<T> projection(sum_runs<T>({width}, terms), width, rstd);
+    Projection<T> projection(sum_runs<T>({width}, terms), width, rstd);
+    if (!norm.centered) projection.center = 0;
     sweep<T>(width, [=, result = grads.input + row * width](auto at) {
       const auto [g, d] = terms(at);
       at.store(result, (g - projection.center - d * projection.slope) * rstd);
@@ -277,7 +452,7 @@ void normalize_layers_backward(const Normalization<T>& norm,
   sum_columns<T>(norm.outer, width, sums.data(), [&](int64_t row) {
     if (grads.input) input_gradient(row);  // while the row is in the cache
     const T *x = norm.input + row * width, *grad = grads.output + row * width;
-    return [=, mean = norm.mean[row], rstd = norm.rstd[row]](auto at) {
+    return [=, mean = mean_of(norm, row), rstd = norm.rstd[row]](auto at) {
       return Terms{at.load(grad), (at.load(x) - mean) * rstd};
     };
   });
@@ -337,6 +512,9 @@ void normalize_channels_backward(const Normalization<T>& norm,
 #define TC_INSTANTIATE(T)                                                    \
   template void normalize_layers(const Normalization<T>&);                   \
   template void normalize_channels(const Normalization<T>&);                 \
+  template void normalize_groups(const Normalization<T>&);                   \
+  template void normalize_groups_backward(const Normalization<T>&,           \
+                                          const NormalizationGradients<T>&); \
   template void normalize_layers_backward(const Normalization<T>&,           \
                                           const NormalizationGradients<T>&); \
   template void normalize_channels_backward(const Normalization<T>&,         \

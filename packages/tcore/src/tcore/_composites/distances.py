@@ -104,3 +104,25 @@ def renorm(input: Tensor, p: complex, dim: int, maxnorm: complex) -> Tensor:
     # Masking the divisor too keeps the gradient finite when `maxnorm` is infinite.
     factors = (maxnorm / (norms + 1e-7).masked_fill(within, 1)).masked_fill(within, 1)
     return (input * factors).contiguous()
+
+
+def _unit_vectors(x: Tensor, dim: int, eps: float) -> Tensor:
+    length = ops.linalg_vector_norm(x, 2, dim, True)
+    # The floor changes the value and not the gradient, which so does not vanish below it.
+    return x / (length.detach().clamp_min(eps) + (length - length.detach()).nan_to_num())
+
+
+def cosine_similarity(x1: Tensor, x2: Tensor, dim: int, eps: float) -> Tensor:
+    if not eps >= 0:
+        raise RuntimeError(f"eps is {eps}, but it must not be negative")
+    dtype = tcore.result_type(x1, x2)
+    if not dtype.is_floating_point:
+        raise RuntimeError(f"needs a floating tensor, not {x1.dtype} and {x2.dtype}")
+    shape = tcore.broadcast_shapes(x1.shape, x2.shape)
+    units = []
+    for x in (x1, x2):
+        x = x.to(dtype).reshape((1,) * (len(shape) - x.ndim) + x.shape)
+        if shape and x.size(dim) != shape[dim]:
+            x = x.expand(shape)
+        units.append(_unit_vectors(x, dim, eps))
+    return ops.sum(units[0] * units[1], dim)

@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-import tcore
 from tcore import Tensor, ops
 from tcore._widening import widened
 
 NONE, MEAN, SUM = range(3)
 
 
-def _reduced(losses: Tensor, reduction: int) -> Tensor:
+def reduced(losses: Tensor, reduction: int) -> Tensor:
     if reduction not in (NONE, MEAN, SUM):
         raise ValueError(f"reduction is {reduction}, but it must be 0 (none), 1 (mean) or 2 (sum)")
     if reduction == NONE:
@@ -108,7 +107,7 @@ def _with_probabilities(
     if smoothing > 0:
         target = target * (1 - smoothing) + smoothing / max(input.shape[dim], 1)
     terms = _weighted(ops._log_softmax(input, dim, False), weight, dim) * target
-    return _reduced(-ops.sum(terms, dim), reduction)
+    return reduced(-ops.sum(terms, dim), reduction)
 
 
 @widened
@@ -154,10 +153,3 @@ def cross_entropy(
     if smoothing > 0:
         return _with_smoothed_indices(input, target, weight, reduction, ignore_index, smoothing)
     return _by_rows(ops._cross_entropy_forward, input, target, weight, reduction, ignore_index)[0]
-
-
-def mse_loss(input: Tensor, target: Tensor, reduction: int) -> Tensor:
-    dtype = tcore.promote_types(input.dtype, target.dtype)
-    if not dtype.is_floating_point:
-        raise NotImplementedError(f"needs floating tensors, not {input.dtype} and {target.dtype}")
-    return _reduced(ops.square(input - target), reduction)
