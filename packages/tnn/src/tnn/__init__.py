@@ -5,6 +5,7 @@ import typing as _typing
 
 from tnn import functional as functional
 from tnn import init as init
+from tnn._factory import factory_kwargs as factory_kwargs
 from tnn.modules import *  # noqa: F403
 from tnn.parameter import Buffer as Buffer
 from tnn.parameter import Parameter as Parameter
