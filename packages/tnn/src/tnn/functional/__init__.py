@@ -12,9 +12,12 @@ from tnn.functional.convolution import *
 from tnn.functional.ctc import *
 from tnn.functional.distance import *
 from tnn.functional.dropouts import *
+from tnn.functional.linear_loss import *
 from tnn.functional.lookup import *
 from tnn.functional.loss import *
+from tnn.functional.margin_loss import *
 from tnn.functional.normalization import *
 from tnn.functional.pooling import *
+from tnn.functional.products import *
 from tnn.functional.rearranging import *
 from tnn.functional.resampling import *

@@ -1,4 +1,4 @@
-"""Activations, and dropout."""
+"""Activations."""
 
 from __future__ import annotations
 
@@ -9,10 +9,14 @@ from tcore import Tensor, ops
 from tcore.overrides import composite
 
 __all__ = [
-    "dropout",
+    "celu",
+    "celu_",
     "elu",
     "elu_",
     "gelu",
+    "glu",
+    "gumbel_softmax",
+    "hardshrink",
     "hardsigmoid",
     "hardswish",
     "hardtanh",
@@ -22,14 +26,25 @@ __all__ = [
     "log_softmax",
     "logsigmoid",
     "mish",
+    "prelu",
     "relu",
     "relu6",
     "relu_",
+    "rrelu",
+    "rrelu_",
+    "selu",
+    "selu_",
     "sigmoid",
     "silu",
     "softmax",
+    "softmin",
     "softplus",
+    "softshrink",
+    "softsign",
     "tanh",
+    "tanhshrink",
+    "threshold",
+    "threshold_",
 ]
 
 gelu = ops.gelu
@@ -39,6 +54,13 @@ relu_ = ops.relu_
 elu_ = ops.elu_
 leaky_relu_ = ops.leaky_relu_
 hardtanh_ = ops.hardtanh_
+celu_ = ops.celu_
+selu_ = ops.selu_
+rrelu_ = ops.rrelu_
+threshold_ = ops.threshold_
+prelu = ops.prelu
+hardshrink = ops.hardshrink
+softshrink = ops.softshrink
 
 
 @composite
@@ -177,12 +199,108 @@ def log_softmax(
 
 
 @composite
-def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    """While training, zero each element with probability `p` and divide the rest by 1 - `p`.
+def softmin(
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: tcore.dtype | None = None
+) -> Tensor:
+    """`softmax` of -x.
 
-    >>> sorted(set(tnn.functional.dropout(tcore.ones(100)).tolist()))
-    [0.0, 2.0]
+    >>> tnn.functional.softmin(tcore.tensor([-1.0, 2.0]), dim=0)
+    tensor([0.9526, 0.0474])
     """
-    if not 0 <= p <= 1:
-        raise ValueError(f"dropout: p must be in [0, 1], got {p}")
-    return (ops.dropout_ if inplace else ops.dropout)(input, p, training)
+    return ops.softmax(-input, _softmax_dim("softmin", input, dim, _stacklevel), dtype=dtype)
+
+
+@composite
+def gumbel_softmax(
+    logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1
+) -> Tensor:
+    """A differentiable draw of a category: `softmax` of the logits plus Gumbel noise, over `tau`.
+
+    With `hard` the value is one-hot, and the gradient is still that of the soft draw.
+
+    >>> tnn.functional.gumbel_softmax(tcore.tensor([0.0, 99.0]), hard=True)
+    tensor([0., 1.])
+    """
+    if eps != 1e-10:
+        warnings.warn(f"gumbel_softmax: {eps=} is deprecated and has no effect", stacklevel=2)
+    noise = ops.empty_like(logits, memory_format=tcore.contiguous_format).exponential_().log()
+    soft = ((logits - noise) / tau).softmax(dim)
+    if not hard:
+        return soft
+    return ops.zeros_like(soft).scatter_(dim, soft.argmax(dim, True), 1.0) - soft.detach() + soft
+
+
+@composite
+def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """x where it is positive, and `alpha` (exp(x / `alpha`) - 1) elsewhere.
+
+    >>> tnn.functional.celu(tcore.tensor([-1.0, 2.0]), 2.0)
+    tensor([-0.7869,  2.0000])
+    """
+    return (celu_ if inplace else ops.celu)(input, alpha)
+
+
+@composite
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    """`elu`, scaled so that a standard normal input keeps its mean and variance.
+
+    >>> tnn.functional.selu(tcore.tensor([-1.0, 2.0]))
+    tensor([-1.1113,  2.1014])
+    """
+    return selu_(input) if inplace else ops.selu(input)
+
+
+@composite
+def rrelu(
+    input: Tensor,
+    lower: float = 1 / 8,
+    upper: float = 1 / 3,
+    training: bool = False,
+    inplace: bool = False,
+) -> Tensor:
+    """`leaky_relu` with slopes drawn from `lower` to `upper`, or their mean outside training.
+
+    >>> tnn.functional.rrelu(tcore.tensor([-1.0, 2.0]), 0.0, 1.0)
+    tensor([-0.5000,  2.0000])
+    """
+    return (rrelu_ if inplace else ops.rrelu)(input, lower, upper, training)
+
+
+@composite
+def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
+    """x where it exceeds `threshold`, and `value` elsewhere.
+
+    >>> tnn.functional.threshold(tcore.tensor([-1.0, 2.0]), 1, 9)
+    tensor([9., 2.])
+    """
+    return (threshold_ if inplace else ops.threshold)(input, threshold, value)
+
+
+@composite
+def softsign(input: Tensor) -> Tensor:
+    """x / (1 + abs(x)).
+
+    >>> tnn.functional.softsign(tcore.tensor([-1.0, 2.0]))
+    tensor([-0.5000,  0.6667])
+    """
+    return input / (input.abs() + 1) if input.is_complex() else ops.softsign(input)
+
+
+@composite
+def tanhshrink(input: Tensor) -> Tensor:
+    """x - tanh(x).
+
+    >>> tnn.functional.tanhshrink(tcore.tensor([-1.0, 2.0]))
+    tensor([-0.2384,  1.0360])
+    """
+    return input - input.tanh()
+
+
+@composite
+def glu(input: Tensor, dim: int = -1) -> Tensor:
+    """The first half along `dim`, times the sigmoid of the second.
+
+    >>> tnn.functional.glu(tcore.tensor([3.0, 0.0]))
+    tensor([1.5000])
+    """
+    return ops.glu(input, dim)

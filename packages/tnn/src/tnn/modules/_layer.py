@@ -7,6 +7,7 @@ import math
 import tcore
 from tcore import Parameter, Tensor
 from tnn import init
+from tnn.parameter import UninitializedTensorMixin
 
 Device = tcore.device | str | int | None
 DType = tcore.dtype | None
@@ -20,6 +21,13 @@ def optional_parameter(
     wanted: bool, shape: tuple[int, ...], device: Device, dtype: DType
 ) -> Parameter | None:
     return empty_parameter(shape, device, dtype) if wanted else None
+
+
+def materialize(tensor: object, shape: tuple[int, ...]) -> None:
+    """Give a shape to a parameter or buffer, if it is there and has none."""
+    if isinstance(tensor, UninitializedTensorMixin):
+        with tcore.no_grad():
+            tensor.materialize(shape)
 
 
 def reset_by_fan_in(weight: Tensor, bias: Tensor | None) -> None:

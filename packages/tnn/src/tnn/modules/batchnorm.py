@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import tcore
 from tcore import Parameter, Tensor
 from tnn import functional as F
-from tnn.modules._layer import Device, DType, optional_parameter, reset_affine, settings
+from tnn.modules._layer import (
+    Device,
+    DType,
+    materialize,
+    optional_parameter,
+    reset_affine,
+    settings,
+)
+from tnn.modules.lazy import LazyModuleMixin
 from tnn.modules.module import Module
+from tnn.parameter import UninitializedBuffer, UninitializedParameter
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
+__all__ = [
+    "BatchNorm1d",
+    "BatchNorm2d",
+    "BatchNorm3d",
+    "LazyBatchNorm1d",
+    "LazyBatchNorm2d",
+    "LazyBatchNorm3d",
+    "SyncBatchNorm",
+]
 
 
 class _NormBase(Module):
@@ -66,6 +84,9 @@ class _NormBase(Module):
                 f"{type(self).__name__}: expected {' or '.join(map(str, self._input_ranks))} "
                 f"dimensions, got shape {tuple(input.shape)}"
             )
+
+    def _channel_dim(self, input: Tensor) -> int:
+        return 1
 
     def _load_from_state_dict(
         self,
@@ -142,3 +163,150 @@ class BatchNorm3d(_BatchNorm):
     """
 
     _input_ranks = (5,)
+
+
+class _LazyNormBase(LazyModuleMixin, _NormBase):
+    def __init__(
+        self,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        device: Device = None,
+        dtype: DType = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(0, eps, momentum, False, False, device, dtype)
+        self.affine = affine
+        self.track_running_stats = track_running_stats
+        if affine:
+            self.weight = UninitializedParameter(device=device, dtype=dtype)
+        if affine and bias:
+            self.bias = UninitializedParameter(device=device, dtype=dtype)
+        if track_running_stats:
+            self.running_mean = UninitializedBuffer(device=device, dtype=dtype)
+            self.running_var = UninitializedBuffer(device=device, dtype=dtype)
+            self.num_batches_tracked = tcore.zeros((), device=device, dtype=tcore.int64)
+
+    def reset_parameters(self) -> None:
+        if self.num_features and not self.has_uninitialized_params():
+            super().reset_parameters()
+
+    def initialize_parameters(self, input: Tensor) -> None:
+        self._check_input_dim(input)
+        tensors = [self.weight, self.bias, self.running_mean, self.running_var]
+        if self.has_uninitialized_params():
+            self.num_features = input.shape[self._channel_dim(input)]
+            for tensor in tensors:
+                materialize(tensor, (self.num_features,))
+            self.reset_parameters()
+        else:  # they were loaded, or there are none
+            sizes = (len(tensor) for tensor in tensors if tensor is not None)
+            self.num_features = next(sizes, input.shape[self._channel_dim(input)])
+
+
+class LazyBatchNorm1d(_LazyNormBase, _BatchNorm):
+    """A `BatchNorm1d` that takes `num_features` from its first input.
+
+    >>> norm = tnn.LazyBatchNorm1d()
+    >>> _ = norm(tcore.ones(2, 3, 4))
+    >>> norm.num_features
+    3
+    """
+
+    cls_to_become = BatchNorm1d
+    _input_ranks = (2, 3)
+
+
+class LazyBatchNorm2d(_LazyNormBase, _BatchNorm):
+    """A `BatchNorm2d` that takes `num_features` from its first input.
+
+    >>> norm = tnn.LazyBatchNorm2d()
+    >>> _ = norm(tcore.ones(2, 3, 4, 4))
+    >>> norm.num_features
+    3
+    """
+
+    cls_to_become = BatchNorm2d
+    _input_ranks = (4,)
+
+
+class LazyBatchNorm3d(_LazyNormBase, _BatchNorm):
+    """A `BatchNorm3d` that takes `num_features` from its first input.
+
+    >>> norm = tnn.LazyBatchNorm3d()
+    >>> _ = norm(tcore.ones(2, 3, 4, 4, 4))
+    >>> norm.num_features
+    3
+    """
+
+    cls_to_become = BatchNorm3d
+    _input_ranks = (5,)
+
+
+class SyncBatchNorm(_BatchNorm):
+    """Batch normalisation of (batch, channels, ...), over the batches of a group of processes.
+
+    In a single process it is plain batch normalisation. Training in a larger group raises.
+
+    >>> tnn.SyncBatchNorm(1, affine=False)(tcore.tensor([[1.0], [5.0]])).t()
+    tensor([[-1.0000,  1.0000]])
+    """
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        process_group: Any = None,
+        device: Device = None,
+        dtype: DType = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(
+            num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias
+        )
+        self.process_group = process_group
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.dim() < 2 or input.shape[1] == 0:
+            raise ValueError(
+                "SyncBatchNorm: expected (batch, channels, ...) with at least one channel, "
+                f"got shape {tuple(input.shape)}"
+            )
+
+    def _world_size(self) -> int:
+        distributed = sys.modules.get("tcore.distributed")  # no group exists before its import
+        if distributed is None or not distributed.is_initialized():
+            return 1
+        return int(distributed.get_world_size(self.process_group))
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.training and (size := self._world_size()) > 1:
+            raise NotImplementedError(
+                f"SyncBatchNorm: statistics across {size} processes are not implemented"
+            )
+        return super().forward(input)
+
+    @classmethod
+    def convert_sync_batchnorm(cls, module: Module, process_group: Any = None) -> Module:
+        """`module` with each batch normalisation replaced by one of these, sharing its tensors.
+
+        >>> model = tnn.SyncBatchNorm.convert_sync_batchnorm(tnn.Sequential(tnn.BatchNorm2d(3)))
+        >>> type(model[0]).__name__
+        'SyncBatchNorm'
+        """
+        converted = module
+        if isinstance(module, _BatchNorm):
+            options = module.eps, module.momentum, module.affine, module.track_running_stats
+            converted = SyncBatchNorm(module.num_features, *options, process_group)
+            for name in ("weight", "bias", "running_mean", "running_var", "num_batches_tracked"):
+                setattr(converted, name, getattr(module, name))
+            converted.training = module.training
+        for name, child in module.named_children():
+            converted.add_module(name, cls.convert_sync_batchnorm(child, process_group))
+        return converted

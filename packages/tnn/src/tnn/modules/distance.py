@@ -1,1 +1,42 @@
-__all__: list[str] = []
+"""Distances between vectors."""
+
+from __future__ import annotations
+
+from tcore import Tensor
+from tnn import functional as F
+from tnn.modules.module import Module
+
+__all__ = ["CosineSimilarity", "PairwiseDistance"]
+
+
+class PairwiseDistance(Module):
+    """The `p`-norm of x1 - x2 + `eps` along the last dimension.
+
+    >>> tnn.PairwiseDistance()(tcore.tensor([3.0, 4.0]), tcore.zeros(2))
+    tensor(5.0000)
+    """
+
+    def __init__(self, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> None:
+        super().__init__()
+        self.norm = p
+        self.eps = eps
+        self.keepdim = keepdim
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return F.pairwise_distance(x1, x2, self.norm, self.eps, self.keepdim)
+
+
+class CosineSimilarity(Module):
+    """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`.
+
+    >>> tnn.CosineSimilarity(0)(tcore.tensor([3.0, 4.0]), tcore.tensor([1.0, 0.0]))
+    tensor(0.6000)
+    """
+
+    def __init__(self, dim: int = 1, eps: float = 1e-8) -> None:
+        super().__init__()
+        self.dim = dim
+        self.eps = eps
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return F.cosine_similarity(x1, x2, self.dim, self.eps)
