@@ -167,6 +167,7 @@
     >>> tcore.prelu(tcore.tensor([[-4.0, -4.0]]), tcore.tensor([0.5, 0.25]))
     tensor([[-2., -1.]])
   variants: [function, method]
+  autocast: {cpu: lower, cuda: lower}
   composite: activation.prelu
 
 - op: _prelu_kernel(Tensor input, Tensor weight) -> Tensor

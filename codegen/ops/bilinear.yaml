@@ -8,6 +8,7 @@
     >>> tcore.bilinear(tcore.tensor([2.0]), tcore.tensor([3.0, 4.0]), tcore.ones(1, 1, 2))
     tensor([14.])
   variants: [function]
+  autocast: {cuda: widest}
   composite: bilinear.bilinear
 
 # result[b, k] is the sum of left[b, i] weight[k, i, j] right[b, j].

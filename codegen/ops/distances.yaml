@@ -72,6 +72,7 @@
     >>> tcore.pairwise_distance(tcore.tensor([[3.0, 4.0]]), tcore.zeros(2), eps=0.0)
     tensor([5.])
   variants: [function]
+  autocast: {cuda: float32}
   composite: ops.linalg_vector_norm(x1 - x2 + eps, p, -1, keepdim)
   widen: true
 
@@ -82,5 +83,6 @@
     >>> tcore.cosine_similarity(tcore.tensor([[3.0, 4.0]]), tcore.tensor([[1.0, 0.0]]))
     tensor([0.6000])
   variants: [function]
+  autocast: {cuda: float32}
   composite: distances.cosine_similarity
   widen: true

@@ -35,13 +35,16 @@
   composite: losses.cross_entropy
 
 - op: nll_loss2d(Tensor input, Tensor target, Tensor? weight=None, int reduction=1, int ignore_index=-100) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: losses.nll_loss_nd
 
 - op: multi_margin_loss(Tensor input, Tensor target, Scalar p=1, Scalar margin=1, Tensor? weight=None, int reduction=1) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: margin_losses.multi_margin_loss
   widen: true
 
 - op: multilabel_margin_loss(Tensor input, Tensor target, int reduction=1) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: margin_losses.multilabel_margin_loss
   widen: true
 
@@ -52,6 +55,7 @@
     >>> tcore.margin_ranking_loss(tcore.ones(1), tcore.tensor([3.0]), tcore.ones(1))
     tensor(2.)
   variants: [function]
+  autocast: {cpu: float32, cuda: float32}
   composite: margin_losses.margin_ranking_loss
   widen: true
 
@@ -63,6 +67,7 @@
     >>> tcore.hinge_embedding_loss(tcore.full((2,), 0.25), tcore.tensor([1, -1]), reduction=0)
     tensor([0.2500, 0.7500])
   variants: [function]
+  autocast: {cpu: float32, cuda: float32}
   composite: margin_losses.hinge_embedding_loss
   widen: true
 
@@ -74,6 +79,7 @@
     >>> tcore.cosine_embedding_loss(*tcore.eye(2), tcore.tensor(1))
     tensor(1.)
   variants: [function]
+  autocast: {cpu: float32, cuda: float32}
   composite: margin_losses.cosine_embedding_loss
   widen: true
 
@@ -86,5 +92,6 @@
     >>> tcore.triplet_margin_loss(*tcore.tensor([[0.0], [3.0], [2.0]]), eps=0.0)
     tensor(2.)
   variants: [function]
+  autocast: {cpu: float32, cuda: float32}
   composite: margin_losses.triplet_margin_loss
   widen: true

@@ -86,6 +86,7 @@
     >>> tcore.group_norm(tcore.tensor([[1.0, 5.0, 8.0, 0.0]]), 2, eps=0.0)
     tensor([[-1.,  1.,  1., -1.]])
   variants: [function]
+  autocast: {cuda: float32}
   composite: normalization.group_norm
 
 - op: native_group_norm(Tensor input, Tensor? weight, Tensor? bias, int N, int C, int HxW, int group, float eps) -> (Tensor output, Tensor mean, Tensor rstd)
@@ -124,6 +125,7 @@
     >>> tcore.rms_norm(tcore.tensor([1.0, 7.0]), [2])
     tensor([0.2000, 1.4000])
   variants: [function]
+  autocast: {cuda: float32}
   composite: normalization.rms_norm
 
 # `rstd` is at least float32.

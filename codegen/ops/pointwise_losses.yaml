@@ -2,6 +2,7 @@
 # `reduction` is 0 for none, 1 for the mean, 2 for the sum.
 
 - op: mse_loss(Tensor input, Tensor target, int reduction=1) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: pointwise_losses.mse_loss
 
 - op: _squared_error(Tensor input, Tensor target) -> Tensor
@@ -9,12 +10,15 @@
   partials: {input: 2 * (input - target), target: 2 * (target - input)}
 
 - op: l1_loss(Tensor input, Tensor target, int reduction=1) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: pointwise_losses.l1_loss
 
 - op: smooth_l1_loss(Tensor input, Tensor target, int reduction=1, float beta=1.0) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: pointwise_losses.smooth_l1_loss
 
 - op: huber_loss(Tensor input, Tensor target, int reduction=1, float delta=1.0) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: pointwise_losses.huber_loss
 
 # A parabola within `knee` of the target, and straight lines beyond.
@@ -30,6 +34,7 @@
     target: where(abs(input - target) > knee, slope * sign(target - input), curvature * (target - input))
 
 - op: binary_cross_entropy(Tensor input, Tensor target, Tensor? weight=None, int reduction=1) -> Tensor
+  autocast: {cpu: float32, cuda: refuse}
   composite: pointwise_losses.binary_cross_entropy
 
 # The floors keep the loss and its gradient finite at probabilities of 0 and 1.
@@ -53,6 +58,7 @@
     >>> tcore.binary_cross_entropy_with_logits(tcore.zeros(1), tcore.ones(1))
     tensor(0.6931)
   variants: [function]
+  autocast: {cpu: float32, cuda: float32}
   composite: pointwise_losses.binary_cross_entropy_with_logits
 
 # `positive` is the target times its weight. The last factor is log_sigmoid.
@@ -69,6 +75,7 @@
     positive: log1p(exp(where(input < 0, input, -input))) - where(input < 0, input, 0)
 
 - op: soft_margin_loss(Tensor input, Tensor target, int reduction=1) -> Tensor
+  autocast: {cpu: float32, cuda: float32}
   composite: pointwise_losses.soft_margin_loss
   widen: true
 
@@ -80,6 +87,7 @@
     >>> tcore.kl_div(tcore.tensor([0.5, 0.5]).log(), tcore.tensor([1.0, 0.0]), 2)
     tensor(0.6931)
   variants: [function]
+  autocast: {cpu: float32, cuda: float32}
   composite: pointwise_losses.kl_div
 
 # The gradient in a target of zero is NaN, by way of 0 / 0, as in PyTorch.
@@ -106,6 +114,7 @@
     >>> tcore.poisson_nll_loss(tcore.zeros(1), tcore.ones(1), True, False, 0.0, 1)
     tensor(1.)
   variants: [function]
+  autocast: {cpu: float32, cuda: float32}
   composite: pointwise_losses.poisson_nll_loss
   widen: true
 
