@@ -136,6 +136,10 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name):
+        if name.startswith("_foreach_"):
+            globals().update(functions := _importlib.import_module("tcore._foreach").FUNCTIONS)
+            if name in functions:
+                return functions[name]
         if name not in _LAZY:
             raise AttributeError(f"module 'tcore' has no attribute {name!r}")
         module = _importlib.import_module(f"tcore.{_LAZY[name] or name}")
