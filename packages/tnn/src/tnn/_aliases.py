@@ -3,6 +3,14 @@
 ALIASES = {
     "torch.nn": "tnn",
     "torch.optim": "tnn.optim",
+    "torch.GradScaler": "tnn.optim:GradScaler",
+    "torch.amp.GradScaler": "tnn.optim:GradScaler",
+    "torch.amp.grad_scaler": "tnn.optim.grad_scaler",
+    "torch.cpu.amp.GradScaler": "tnn.optim.grad_scaler:CpuGradScaler",
+    "torch.cuda.amp.GradScaler": "tnn.optim.grad_scaler:CudaGradScaler",
+    "torch.cuda.amp.autocast_mode": "tcore.cuda.amp",
+    "torch.cuda.amp.grad_scaler": "tnn.optim.grad_scaler",
+    "torch.cuda.amp.grad_scaler.GradScaler": "tnn.optim.grad_scaler:CudaGradScaler",
     "torch.distributions": "tnn.distributions",
     "torch.func.functional_call": "tnn.utils.stateless:functional_call",
     "torch.func.replace_all_batch_norm_modules_": (

@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import tcore
 from tcore import Tensor
-from tnn.optim._fused import FusedOptimizer
+from tnn.optim._grouped import GroupedOptimizer, host_number
 from tnn.optim.optimizer import Group, ParamsT
 
 Betas = tuple[float, float] | tuple[Tensor, Tensor]
 
 
-def _step_count(count: float) -> Tensor:
-    wide = tcore.get_default_dtype() == tcore.float64
-    return tcore.tensor(count, dtype=tcore.float64 if wide else tcore.float32, device="cpu")
-
-
-class Adam(FusedOptimizer):
+class Adam(GroupedOptimizer):
     """Scales each element's step by running averages of its gradient and squared gradient.
 
     `betas` are the decay rates of the two averages, m and v. After correcting both for their
@@ -47,20 +40,8 @@ class Adam(FusedOptimizer):
         fused: bool | None = None,
         decoupled_weight_decay: bool = False,
     ) -> None:
-        name = type(self).__name__
-        tensors = [beta for beta in betas if isinstance(beta, Tensor)]
-        if (
-            len(betas) != 2
-            or len(tensors) == 1
-            or any(beta.numel() != 1 for beta in tensors)
-            or not all(0 <= beta < 1 for beta in betas)
-        ):
-            raise ValueError(
-                f"{name}: betas must be two floats or two scalar tensors in [0, 1), got {betas}"
-            )
-        if capturable:
-            raise NotImplementedError(f"{name}: capturable=True, which is for CUDA graphs")
-        if foreach and (tensors or isinstance(lr, Tensor)):
+        if foreach and any(isinstance(option, Tensor) for option in (lr, *betas)):
+            name = type(self).__name__
             raise ValueError(f"{name}: with foreach=True, lr and betas must be floats, not tensors")
         defaults = {
             "lr": lr,
@@ -76,18 +57,6 @@ class Adam(FusedOptimizer):
             "decoupled_weight_decay": decoupled_weight_decay,
         }
         super().__init__(params, defaults)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        # Older checkpoints lack the newer options, and count steps in a Python number.
-        flags = ("amsgrad", "maximize", "capturable", "differentiable", "decoupled_weight_decay")
-        for group in self.param_groups:
-            for option in (*flags, "foreach", "fused"):
-                group.setdefault(option, False if option in flags else None)
-            for param in group["params"]:
-                saved = self.state.get(param)
-                if saved and not isinstance(saved["step"], Tensor):
-                    saved["step"] = _step_count(saved["step"])
 
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
         states = [self.state[param] or self._start(group, param) for param in params]
@@ -114,7 +83,7 @@ class Adam(FusedOptimizer):
 
     def _start(self, group: Group, param: Tensor) -> dict[str, Tensor]:
         state: dict[str, Tensor] = self.state[param]
-        state["step"] = _step_count(0)
+        state["step"] = host_number(0)
         for name in ("exp_avg", "exp_avg_sq", *(["max_exp_avg_sq"] if group["amsgrad"] else [])):
             state[name] = tcore.zeros_like(param)
         return state

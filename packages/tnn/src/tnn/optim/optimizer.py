@@ -52,6 +52,7 @@ def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
                             f"a step pre-hook must return None or (args, kwargs), got {pair!r}"
                         )
                     args, kwargs = pair
+        self._opt_called = True  # schedulers check that they are stepped second
         result = step(*args, **kwargs)
         if _global_optimizer_post_hooks or self._optimizer_step_post_hooks:
             for hook in (self._optimizer_step_post_hooks | _global_optimizer_post_hooks).values():
@@ -88,6 +89,7 @@ class Optimizer:
     [0.1, 0.5]
     """
 
+    _opt_called = False
     _optimizer_step_pre_hooks: HookTable
     _optimizer_step_post_hooks: HookTable
     _optimizer_state_dict_pre_hooks: HookTable

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import tcore
 from tcore import Tensor
-from tnn.optim._fused import FusedOptimizer
+from tnn.optim._grouped import GroupedOptimizer
 from tnn.optim.optimizer import Group, ParamsT
 
 
-class SGD(FusedOptimizer):
+class SGD(GroupedOptimizer):
     """Gradient descent, optionally with momentum.
 
     With g = grad + `weight_decay` p, the buffer b starts as g and then becomes
@@ -54,12 +52,6 @@ class SGD(FusedOptimizer):
             "fused": fused,
         }
         super().__init__(params, defaults)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        for group in self.param_groups:  # older checkpoints lack the newer options
-            for option in ("nesterov", "maximize", "foreach", "differentiable", "fused"):
-                group.setdefault(option, None if option in ("foreach", "fused") else False)
 
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
         if self.defaults["differentiable"]:
