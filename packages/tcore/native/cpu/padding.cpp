@@ -2,13 +2,22 @@
 
 #include <algorithm>
 
+#include "cpu/channels.h"
 #include "cpu/copy.h"
-#include "cpu/places.h"
+#include "cpu/parallel.h"
+#include "cpu/runs.h"
 #include "generated/arranging.h"
 #include "shapes/slicing.h"
 
 namespace tc::cpu {
 namespace {
+
+constexpr int64_t kTaskElements = 32 << 10;
+
+// Of a result, which is contiguous in one format or the other.
+MemoryFormat format_of(const Tensor& result) {
+  return result.is_contiguous() ? MemoryFormat::Contiguous : result.suggested_format();
+}
 
 // Where position `p` of a padded dimension comes from.
 int64_t source_of(int64_t p, int64_t size, int64_t before, int64_t after, Border border) {
@@ -21,37 +30,79 @@ int64_t source_of(int64_t p, int64_t size, int64_t before, int64_t after, Border
   return c < 0 ? c + kept : c - kept;
 }
 
-// Calls visit(places of `inner`, part of `outer`) for the columns before, within and after the
-// last dimension of `inner`. Those within need an offset only for each row, and move as runs.
-template <class Visit>
-void for_each_band(const Tensor& inner, const Tensor& outer, IntSpan pad, Border border,
-                   Visit visit) {
-  const int64_t last = inner.rank() - 1, first = inner.rank() - pad.size() / 2;
-  const int64_t columns = outer.size(last);
-  const int64_t cuts[] = {0, std::clamp<int64_t>(pad[0], 0, columns),
-                          std::clamp<int64_t>(pad[0] + inner.size(last), 0, columns), columns};
-  for (int band = 0; band < 3; ++band) {
-    const int64_t start = cuts[band], width = cuts[band + 1] - start;
-    if (width == 0) continue;
-    const Tensor part = narrowed(outer, last, start, width);
-    Dims table_shape(part.shape().from(first)), strides(inner.strides());
-    if (band == 1) table_shape.back() = 1;
-    const Tensor table = empty(table_shape, Dtype::Int64);
-    int64_t* const offsets = table.data<int64_t>();
-    offsets[0] = 0;
-    // The table grows by a dimension at a time, from the last, as copies of what it has so far.
-    for (int64_t dim = last, filled = 1; dim >= first; filled *= table_shape[dim-- - first]) {
-      const IntSpan widths = pad.from(2 * (last - dim));
-      for (int64_t p = table_shape[dim - first] - 1; p >= 0; --p) {
-        const int64_t source =
-            source_of(dim == last ? start + p : p, inner.size(dim), widths[0], widths[1], border);
-        const int64_t shift = source * inner.stride(dim) * inner.itemsize();
-        for (int64_t i = 0; i < filled; ++i) offsets[p * filled + i] = offsets[i] + shift;
+// The padded dimensions of contiguous planes, as lines of `inner` elements for each position.
+class Lines {
+ public:
+  Lines(const Tensor& plain, const Tensor& padded, IntSpan pad, Border border, MemoryFormat format)
+      : inner(format == MemoryFormat::Contiguous ? 1 : plain.size(1)), count(1), plain_count(1) {
+    for (int64_t i = 0; i < pad.size() / 2; ++i) {
+      const int64_t size = plain.size(-1 - i), before = pad[2 * i], after = pad[2 * i + 1];
+      Table sources;
+      for (int64_t p = 0; p < padded.size(-1 - i); ++p) {
+        const int64_t source = source_of(p, size, before, after, border);
+        if (i == 0) sources.push_back(source);
+        for (int64_t k = 0; i > 0 && k < count; ++k) {
+          sources.push_back(source * plain_count + line_sources[k]);
+        }
       }
-      if (dim < last || band != 1) strides[dim] = 0;
+      if (i == 0) {
+        columns = sources, plain_width = size;
+        begin = std::clamp<int64_t>(before, 0, columns.size());
+        end = std::clamp<int64_t>(before + size, 0, columns.size());
+      } else {
+        line_sources = sources, count = sources.size(), plain_count *= size;
+      }
     }
-    visit(Places{inner, part.shape(), strides, table}, part);
+    planes = padded.numel() / (count * columns.size() * inner);
   }
+
+  // Calls move(offset in the plain tensor, offset in the padded one, length) for runs of elements.
+  template <class Move>
+  void each_run(int64_t first_line, int64_t last_line, Move move) const {
+    const int64_t width = columns.size(), step = inner, left = begin, right = end;
+    const int64_t* const from = columns.data();
+    int64_t plane = first_line / count, index = first_line % count;
+    for (int64_t line = first_line; line < last_line; ++line) {
+      const int64_t plain = (plane * plain_count + line_sources[index]) * plain_width;
+      const auto run = [&](int64_t x, int64_t length) {
+        move((plain + from[x]) * step, (line * width + x) * step, length * step);
+      };
+      if (left < right) run(left, right - left);
+      for (int64_t x = 0; x < left; ++x) run(x, 1);
+      for (int64_t x = right; x < width; ++x) run(x, 1);
+      if (++index == count) index = 0, ++plane;
+    }
+  }
+
+  using Table = SmallVector<int64_t, 64>;
+  int64_t inner, planes;
+  int64_t count, plain_count;  // of lines in a plane
+  int64_t plain_width = 0;
+  int64_t begin = 0, end = 0;  // the padded columns that are not border
+  Table line_sources{0}, columns;
+};
+
+template <int Size>
+void copy_lines(const Lines& lines, const char* plain, char* padded) {
+  const int64_t grain = kTaskElements / (lines.columns.size() * lines.inner);
+  parallel_for(lines.planes * lines.count, grain, [&](int64_t begin, int64_t end) {
+    lines.each_run(begin, end, [=](int64_t from, int64_t to, int64_t length) {
+      length == 1 ? __builtin_memcpy(padded + to * Size, plain + from * Size, Size)
+                  : __builtin_memcpy(padded + to * Size, plain + from * Size, length * Size);
+    });
+  });
+}
+
+template <class T>
+void sum_lines(const Lines& lines, const T* padded, T* plain) {
+  const int64_t size = lines.plain_count * lines.plain_width * lines.inner;
+  parallel_for(lines.planes, kTaskElements / size, [&](int64_t begin, int64_t end) {
+    __builtin_memset(plain + begin * size, 0, (end - begin) * size * sizeof(T));
+    lines.each_run(begin * lines.count, end * lines.count,
+                   [=](int64_t to, int64_t from, int64_t length) {
+                     add_run(plain + to, padded + from, length);
+                   });
+  });
 }
 
 }  // namespace
@@ -70,19 +121,26 @@ void constant_pad(const Tensor& input, IntSpan pad, Scalar value, const Tensor& 
 }
 
 void border_pad(const Tensor& input, IntSpan pad, std::string_view mode, const Tensor& result) {
-  if (result.numel()) for_each_band(input, result, pad, border_named(mode), read_places);
+  if (result.numel() == 0) return;
+  const MemoryFormat format = format_of(result);
+  constexpr decltype(&copy_lines<1>) kBySize[] = {copy_lines<1>, copy_lines<2>, copy_lines<4>,
+                                                  copy_lines<8>, copy_lines<16>};
+  kBySize[__builtin_ctzll(input.itemsize())](Lines(input, result, pad, border_named(mode), format),
+                                             contiguous(in_memory_order(input, format)).bytes(),
+                                             result.bytes());
 }
 
 void border_pad_backward(const Tensor& grad, IntSpan, IntSpan pad, std::string_view mode,
                          const Tensor& result) {
-  const Staged sums(result, widened(result.dtype()));
-  fill(sums.tensor(), 0);
-  if (grad.numel()) {
-    const Tensor values = is_half(grad.dtype()) ? contiguous(grad, Dtype::Float32) : grad;
-    for_each_band(
-        sums.tensor(), values, pad, border_named(mode),
-        [](const Places& places, const Tensor& part) { write_places(places, part, Combine::Add); });
-  }
+  if (grad.numel() == 0) return fill(result, 0);
+  const MemoryFormat format = format_of(result);
+  const Dtype dtype = widened(grad.dtype());
+  const Staged sums(in_memory_order(result, format), dtype);
+  const Tensor values = contiguous(in_memory_order(grad, format), dtype);
+  Lines lines(result, grad, pad, border_named(mode), format);
+  if (is_complex(dtype)) lines.inner *= 2;
+  with_type<kFullFloats>(real_of(dtype),
+                         [&]<class T>() { sum_lines(lines, values.data<T>(), sums.data<T>()); });
   sums.commit();
 }
 

@@ -2,6 +2,7 @@
 
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
+#include "cpu/runs.h"
 #include "generated/patches.h"
 
 namespace tc::cpu {
@@ -82,17 +83,11 @@ void extract(const Tensor& images, const PoolAxes& axes, const Tensor& patches) 
 // Complex numbers are added as `Parts` reals.
 template <class T, int Parts>
 void accumulate(const Tensor& images, const PoolAxes& axes, const Tensor& patches) {
-  typedef T Vector __attribute__((vector_size(16), aligned(alignof(T)), may_alias));
-  constexpr int kLanes = sizeof(Vector) / sizeof(T);
   using Element = T[Parts];
   each_channel<Element>(images, patches, images, [&](Element* image, const Element* columns) {
     each_run(axes[0], axes[1], [=, step = axes[1].stride](int64_t to, int64_t from, int64_t count) {
-      int64_t x = 0;
-      for (; step == 1 && x + kLanes / Parts <= count; x += kLanes / Parts) {
-        *reinterpret_cast<Vector*>(image + to + x) +=
-            *reinterpret_cast<const Vector*>(columns + from + x);
-      }
-      for (; x < count; ++x) {
+      if (step == 1) return add_run<T>(image[to], columns[from], count * Parts);
+      for (int64_t x = 0; x < count; ++x) {
         for (int i = 0; i < Parts; ++i) image[to + x * step][i] += columns[from + x][i];
       }
     });

@@ -65,6 +65,11 @@ Dims bordered_shape(IntSpan inner, IntSpan pad, std::string_view mode) {
   return shape;
 }
 
+MemoryFormat bordered_format(const Tensor& source, IntSpan pad, std::string_view mode) {
+  const bool keeps_format = mode != "circular" && source.rank() == pad.size() / 2 + 2;
+  return keeps_format ? source.suggested_format() : MemoryFormat::Contiguous;
+}
+
 }  // namespace
 
 Tensor constant_pad(const Tensor& input, IntSpan pad, Scalar value) {
@@ -80,17 +85,16 @@ Tensor constant_pad(const Tensor& input, IntSpan pad, Scalar value) {
 
 Tensor border_pad(const Tensor& input, IntSpan pad, std::string_view mode) {
   const Dims shape = bordered_shape(input.shape(), pad, mode);
-  const bool keeps_format = mode != "circular" && input.rank() == pad.size() / 2 + 2;
-  return empty(shape, input.dtype(), input.device(),
-               keeps_format ? input.suggested_format() : MemoryFormat::Contiguous);
+  return empty(shape, input.dtype(), input.device(), bordered_format(input, pad, mode));
 }
 
 Tensor border_pad_backward(const Tensor& grad, IntSpan input_sizes, IntSpan pad,
                            std::string_view mode) {
-  Tensor result = empty(input_sizes, grad.dtype(), grad.device());
+  count_elements(input_sizes);
+  check_dtype(grad.dtype(), kFloating | kComplex);
   const Dims shape = bordered_shape(input_sizes, pad, mode);
   TC_CHECK(grad.shape() == shape, "the gradient must have shape ", shape, ", not ", grad.shape());
-  return result;
+  return empty(input_sizes, grad.dtype(), grad.device(), bordered_format(grad, pad, mode));
 }
 
 }  // namespace tc::shapes

@@ -60,7 +60,7 @@ class Rows {
   int64_t fill(int64_t i, int64_t& first, T* weights) const {
     if (is_smooth(axis_.filter)) return fill_smooth(i, first, weights);
     if (!is_nearest(axis_.filter)) return fill_interpolating(i, first, weights);
-    // In single precision for every dtype, so that all pick the same elements.
+    // Rounding to single precision puts a position that is all but whole on its integer.
     const double at = axis_.filter == Filter::Nearest ? i : i + 0.5;
     first = floor_within(static_cast<float>(at * step_), 0, last_);
     weights[0] = 1;

@@ -19,7 +19,13 @@ TC_INLINE Vec<T> read(const S* from, int64_t count) {
   } else {
     S bytes[kLanes<T>] = {};
     if (count < kLanes<T>) from = static_cast<S*>(__builtin_memcpy(bytes, from, count));
+#if defined(__AVX512F__)
+    return (Vec<T>)_mm512_maskz_cvtepu8_epi32(-1, _mm_loadu_si128((const __m128i*)from));
+#elif defined(__AVX2__)
+    return (Vec<T>)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i*)from));
+#else
     return convert<T>(convert<int16_t>(load_lanes<kLanes<T>>(from)));
+#endif
   }
 }
 
