@@ -126,3 +126,27 @@
 - op: border_pad_backward(Tensor input, int[] input_sizes, int[] pad, str mode) -> Tensor
   kernel: border_pad_backward
   vjp: {input: "border_pad(grad, pad, mode)"}
+
+- op: reflection_pad1d(Tensor input, int[2] padding) -> Tensor
+  autocast: {cpu: inner}
+  composite: ops.border_pad(input, padding, "reflect")
+
+- op: reflection_pad2d(Tensor input, int[4] padding) -> Tensor
+  autocast: {cpu: inner}
+  composite: ops.border_pad(input, padding, "reflect")
+
+- op: reflection_pad3d(Tensor input, int[6] padding) -> Tensor
+  autocast: {cpu: inner}
+  composite: ops.border_pad(input, padding, "reflect")
+
+- op: replication_pad1d(Tensor input, int[2] padding) -> Tensor
+  autocast: {cpu: inner}
+  composite: ops.border_pad(input, padding, "replicate")
+
+- op: replication_pad2d(Tensor input, int[4] padding) -> Tensor
+  autocast: {cpu: inner}
+  composite: ops.border_pad(input, padding, "replicate")
+
+- op: replication_pad3d(Tensor input, int[6] padding) -> Tensor
+  autocast: {cpu: inner}
+  composite: ops.border_pad(input, padding, "replicate")

@@ -121,4 +121,5 @@
     >>> tcore.conv_tbc(tcore.ones(5, 2, 3), tcore.ones(2, 3, 7), tcore.zeros(7)).shape
     tcore.Size([4, 2, 7])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   composite: ops.conv1d(input.permute(1, 2, 0), weight.permute(2, 1, 0), bias, 1, pad).permute(2, 0, 1).contiguous()

@@ -100,6 +100,7 @@
     >>> tcore.max_pool3d(tcore.arange(8.0).view(1, 2, 2, 2), 2)
     tensor([[[[7.]]]])
   variants: [function]
+  autocast: {cpu: float32}
   kernel: max_pool3d
   composite: ops.max_pool3d_with_indices(input, kernel_size, stride, padding, dilation, ceil_mode)[0]
 
@@ -137,6 +138,7 @@
   composite: pooling.adaptive_max_pool2d
 
 - op: adaptive_max_pool3d(Tensor input, int[3] output_size) -> (Tensor, Tensor)
+  autocast: {cpu: float32}
   composite: pooling.adaptive_max_pool3d
 
 - op: adaptive_max_pool2d_backward(Tensor grad_output, Tensor input, Tensor indices) -> Tensor
@@ -151,6 +153,7 @@
 
     >>> tcore.ops.avg_pool3d(tcore.arange(8.0).view(1, 2, 2, 2), 2)
     tensor([[[[3.5000]]]])
+  autocast: {cpu: float32}
   kernel: avg_pool3d
   vjp:
     input: avg_pool3d_backward(grad, input, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
@@ -162,6 +165,7 @@
     input: null
 
 - op: adaptive_avg_pool3d(Tensor input, int[3] output_size) -> Tensor
+  autocast: {cpu: float32}
   composite: pooling.adaptive_avg_pool3d
 
 - op: _adaptive_avg_pool3d(Tensor input, int[3] output_size) -> Tensor
@@ -176,13 +180,17 @@
     input: null
 
 - op: fractional_max_pool2d(Tensor input, int[2] kernel_size, int[2] output_size, Tensor random_samples) -> (Tensor, Tensor)
+  autocast: {cpu: float32}
   composite: pooling.fractional_max_pool2d
 
 - op: fractional_max_pool3d(Tensor input, int[3] kernel_size, int[3] output_size, Tensor random_samples) -> (Tensor, Tensor)
+  autocast: {cpu: float32}
   composite: pooling.fractional_max_pool3d
 
 - op: max_unpool2d(Tensor input, Tensor indices, int[2] output_size) -> Tensor
+  autocast: {cpu: float32}
   composite: pooling.max_unpool2d
 
 - op: max_unpool3d(Tensor input, Tensor indices, int[3] output_size, int[3] stride, int[3] padding) -> Tensor
+  autocast: {cpu: float32}
   composite: pooling.max_unpool3d

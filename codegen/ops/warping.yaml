@@ -8,6 +8,7 @@
     >>> tcore.grid_sampler(tcore.tensor([[[[1.0, 3.0]]]]), tcore.zeros(1, 1, 1, 2), 0, 0, False)
     tensor([[[[2.]]]])
   variants: [function]
+  autocast: {cpu: float32, cuda: widest}
   kernel: grid_sample
   vjp:
     "input, grid": _grid_sampler_backward(grad, input, grid, interpolation_mode, padding_mode, align_corners, needs)
@@ -23,6 +24,7 @@
     >>> tcore.grid_sampler_2d(tcore.ones(1, 3, 8, 8), tcore.zeros(1, 4, 5, 2), 0, 0, False).shape
     tcore.Size([1, 3, 4, 5])
   variants: [function]
+  autocast: {cpu: float32}
   composite: warping.sample_images
 
 - op: grid_sampler_3d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
@@ -32,6 +34,7 @@
     >>> tcore.grid_sampler_3d(tcore.ones(1, 1, 4, 4, 4), tcore.zeros(1, 1, 1, 1, 3), 0, 0, False)
     tensor([[[[[1.]]]]])
   variants: [function]
+  autocast: {cpu: float32}
   composite: warping.sample_volumes
 
 - op: grid_sampler_2d_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, bool[2] output_mask) -> (Tensor, Tensor)

@@ -108,10 +108,10 @@ def backward(
     align: bool,
     output_mask: Sequence[bool],
 ) -> tuple[Tensor | None, Tensor | None]:
-    outlines = [
+    g, x, points = [
         tcore.empty(t.shape, dtype=t.dtype, device="meta") for t in (grad_output, input, grid)
     ]
-    ops._grid_sampler_backward(*outlines, mode, padding, align, output_mask)  # checks them
+    ops._grid_sampler_backward(g, x, points, mode, padding, align, output_mask)  # checks them
     grad, planes = wide(grad_output).flatten(2), wide(input).flatten(2)
     coordinates = wide(grid).flatten(1, -2).unsqueeze(1).unbind(-1)
     sizes = input.shape[:1:-1]

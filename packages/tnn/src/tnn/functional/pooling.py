@@ -273,15 +273,14 @@ def _lp_pool(
     rank: int, input: Tensor, p: float, kernel_size: Sizes, stride: Sizes | None, ceil_mode: bool
 ) -> Tensor:
     window = (kernel_size, () if stride is None else stride, 0)
-    pooled: Tensor
     if math.isinf(p):
         sign, pool = math.copysign(1, p), getattr(ops, f"max_pool{rank}d")
-        pooled = pool(input.abs() * sign, *window, 1, ceil_mode) * sign
-        return pooled
-    means = getattr(ops, f"avg_pool{rank}d")(input.pow(p), *window, ceil_mode)
+        extremes: Tensor = pool(input.abs() * sign, *window, 1, ceil_mode)
+        return extremes * sign
+    means: Tensor = getattr(ops, f"avg_pool{rank}d")(input.pow(p), *window, ceil_mode)
     # The root has no slope at zero, where this gives the gradient 0 instead of NaN.
-    pooled = (means.sign() * means.abs().relu() * math.prod(_each(rank, kernel_size))).pow(1.0 / p)
-    return pooled
+    area: int = math.prod(_each(rank, kernel_size))
+    return (means.sign() * means.abs().relu() * area).pow(1.0 / p)
 
 
 @composite

@@ -110,13 +110,10 @@ def interpolate(
     if factors is not None and (recompute_scale_factor or mode == "area"):
         pairs = zip(input.shape[2:], factors, strict=True)
         sizes, factors = [int(old * factor) for old, factor in pairs], None
-    result: Tensor
-    if mode == "area":
-        result = resize(input, sizes)
-    elif mode in _WITHOUT_CORNERS:
-        result = resize.vec(input, sizes, factors)
-    else:
-        result = resize.vec(input, sizes, bool(align_corners), factors)
+    corners = () if mode in _WITHOUT_CORNERS else (bool(align_corners),)
+    result: Tensor = (
+        resize(input, sizes) if mode == "area" else resize.vec(input, sizes, *corners, factors)
+    )
     return result
 
 

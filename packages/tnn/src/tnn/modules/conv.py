@@ -233,8 +233,9 @@ class _ConvTransposeNd(_ConvNd):
             )
         each = _ntuple(self._rank)
         window = (each(kernel_size), each(stride), each(padding), each(dilation))
-        rest = (each(output_padding), groups, bias, padding_mode, device, dtype)
-        super().__init__(in_channels, out_channels, *window, True, *rest)
+        rest = (True, each(output_padding), groups, bias, padding_mode, device, dtype)
+        settings = (in_channels, out_channels, *window, *rest)
+        super().__init__(*settings)
 
     def _output_padding(
         self,
@@ -303,6 +304,9 @@ class ConvTranspose3d(_ConvTransposeNd):
 
 
 class _LazyConvXdMixin(LazyModuleMixin):
+    weight: Parameter
+    bias: Parameter | None
+
     def _defer(self: Any, out_channels: int, bias: bool, device: Device, dtype: DType) -> None:
         self.out_channels = out_channels
         self.weight = UninitializedParameter(device=device, dtype=dtype)
