@@ -1,3 +1,5 @@
+#include "cpu/embedding_bag.h"
+
 #include "cpu/cast.h"
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
@@ -8,20 +10,7 @@ namespace tc::cpu {
 namespace {
 
 constexpr int64_t kTaskElements = 32 << 10;
-constexpr int64_t kLookAhead = 8;  // indices
 constexpr int64_t kMean = 1, kMax = 2;
-
-// In runs of a fixed length, which the compiler turns into vectors.
-template <class T>
-void add_scaled(const T* __restrict row, T factor, int64_t width, T* __restrict sum) {
-  constexpr int kRun = 8;
-  int64_t j = 0;
-  for (; j + kRun <= width; j += kRun) {
-#pragma GCC unroll 8
-    for (int n = 0; n < kRun; ++n) sum[j + n] += factor * row[j + n];
-  }
-  for (; j < width; ++j) sum[j] += factor * row[j];
-}
 
 // Fills `starts` with each bag's first index, and then the end of the last bag.
 void read_offsets(const Tensor& offsets, int64_t bags, int64_t count, int64_t* starts) {
@@ -50,49 +39,55 @@ void embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& of
                factors = contiguous(per_sample_weights, dtype);
   const Staged results(output, dtype);
   const bool is_direct = weight.dtype() == dtype && weight.stride(1) == 1;
-  const int64_t row_bytes = weight.stride(0) * weight.itemsize();
+  const int64_t row_bytes = weight.stride(0) * weight.itemsize(),
+                step = weight.stride(1) * weight.itemsize();
   const int64_t grain = kTaskElements / ((width + 16) * (1 + count / (bags + 1)));
   with_type<kFullFloats>(dtype, [&]<class T>() {
-    parallel_for(bags, grain, [&](int64_t begin, int64_t end) {
-      const Scratch<T> buffer(is_direct ? 0 : width);
-      const int64_t* const index = named.data<int64_t>();
-      char* const table = weight.bytes();
-      for (int64_t bag = begin; bag < end; ++bag) {
-        T* const result = results.data<T>() + bag * width;
-        int64_t* const winners = max_indices.data<int64_t>() + bag * max_indices.size(1);
-        for (int64_t j = 0; j < width; ++j) result[j] = 0;
-        for (int64_t j = 0; j < max_indices.size(1); ++j) winners[j] = 0;
-        int64_t size = 0;
-        for (int64_t i = starts[bag]; i < starts[bag + 1]; ++i) {
-          const int64_t at = index[i], ahead = i + kLookAhead < count ? index[i + kLookAhead] : -1;
-          TC_CHECK(at >= 0 && at < rows, "index ", at, " is out of range for a table of ", rows,
-                   " rows");
-          if (ahead >= 0 && ahead < rows) __builtin_prefetch(table + ahead * row_bytes);
-          offset2bag.data<int64_t>()[i] = bag;
-          if (at == padding) continue;
-          const T* row = reinterpret_cast<const T*>(table + at * row_bytes);
-          if (!is_direct) {
-            cast_row(dense_row(buffer.data(), dtype),
-                     {table + at * row_bytes, weight.stride(1) * weight.itemsize(), weight.dtype()},
-                     width);
-            row = buffer.data();
-          }
-          if (mode != kMax) {
-            add_scaled<T>(row, factors ? factors.data<T>()[i] : 1, width, result);
-          } else {
-            for (int64_t j = 0; j < width; ++j) {
-              const bool wins = (size == 0) | (row[j] > result[j]);
-              winners[j] += (at - winners[j]) * wins;
-              result[j] = wins ? row[j] : result[j];
+    parallel_for(
+        bags, grain, [&, width, rows, padding, row_bytes, is_direct](int64_t begin, int64_t end) {
+          const Scratch<T> buffer(is_direct ? 0 : BagRows<T>::kMost * width);
+          const int64_t* const index = named.data<int64_t>();
+          const T* const scales = factors ? factors.data<T>() : nullptr;
+          int64_t* const owners = offset2bag.data<int64_t>();
+          char* const table = weight.bytes();
+          BagRows<T> found;
+          for (int64_t bag = begin; bag < end; ++bag) {
+            T* const result = results.data<T>() + bag * width;
+            int64_t* const winners = max_indices.data<int64_t>() + bag * max_indices.size(1);
+            for (int64_t j = 0; j < width; ++j) result[j] = 0;
+            for (int64_t j = 0; j < max_indices.size(1); ++j) winners[j] = 0;
+            int64_t size = 0;
+            for (int64_t i = starts[bag], last = starts[bag + 1]; i < last; size += found.count) {
+              int64_t n = 0;
+              for (; i < last && n < BagRows<T>::kMost; ++i) {
+                const int64_t at = index[i];
+                TC_CHECK(at >= 0 && at < rows, "index ", at, " is out of range for a table of ",
+                         rows, " rows");
+                owners[i] = bag;
+                if (at == padding) continue;
+                char* const row = table + at * row_bytes;
+                __builtin_prefetch(row);
+                if (!is_direct)
+                  cast_row(dense_row(&buffer[n * width], dtype), {row, step, weight.dtype()},
+                           width);
+                found.values[n] = is_direct ? reinterpret_cast<T*>(row) : &buffer[n * width];
+                found.factors[n] = scales ? scales[i] : 1;
+                found.indices[n++] = at;
+              }
+              found.count = n;
+              if (mode != kMax) {
+                TC_ACTIVE_ISA(add_rows<T>)(found, width, result);
+              } else if (n > 0) {
+                for (int64_t j = 0; size == 0 && j < width; ++j)
+                  result[j] = found.values[0][j], winners[j] = found.indices[0];
+                TC_ACTIVE_ISA(keep_largest<T>)(found, width, result, winners);
+              }
             }
+            bag_size.data<int64_t>()[bag] = size;
+            if (mode != kMean || size < 2) continue;
+            for (int64_t j = 0; j < width; ++j) result[j] /= size;
           }
-          ++size;
-        }
-        bag_size.data<int64_t>()[bag] = size;
-        if (mode != kMean || size < 2) continue;
-        for (int64_t j = 0; j < width; ++j) result[j] /= size;
-      }
-    });
+        });
   });
   results.commit();
 }

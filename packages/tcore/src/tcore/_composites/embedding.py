@@ -58,11 +58,12 @@ def bag_backward(
     # Unused indices sort to the end, beyond the last offset.
     unused = (offset2bag < 0) | (indices == padding_idx)
     rows, order = indices.long().masked_fill(unused, num_weights).sort()
-    offsets = ops.searchsorted(rows, ops.arange(num_weights + 1, device=rows.device))
+    uses = rows.new_zeros(num_weights + 1).index_add(0, rows, ops.ones_like(rows))
+    offsets = uses.cumsum(0) - uses
     factors = None if per_sample_weights is None else wide(per_sample_weights)[order]
     if scale_grad_by_freq:
-        uses = offsets.diff(append=offsets[-1:] + 1)[rows].to(terms.dtype)
-        factors = 1 / uses if factors is None else factors / uses
+        counts = uses[rows].to(terms.dtype)
+        factors = 1 / counts if factors is None else factors / counts
     sums: Tensor
     sums = ops._embedding_bag(terms, offset2bag[order], offsets, False, 0, False, factors, True)[0]
     return sums.to(grad.dtype)
