@@ -9,11 +9,13 @@
     >>> tcore.ctc_loss(tcore.full((2, 1, 2), 0.5).log(), tcore.tensor([[1]]), [2], [1])
     tensor(0.2877)
   variants: [function]
+  autocast: {cpu: float32}
   composite: ctc.loss
   mixed_devices: true
 
 - op: ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, int reduction=1, bool zero_infinity=False) -> Tensor
   variants: [function]
+  autocast: {cpu: float32}
   composite: ctc.loss_of_tensors
   mixed_devices: true
 
@@ -30,3 +32,4 @@
 # As in PyTorch, this is exp(log_probs) more than the derivative. A log_softmax in front removes that.
 - op: _ctc_loss_backward(Tensor grad, Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor
   kernel: ctc_loss_backward
+  composite: ctc.backward

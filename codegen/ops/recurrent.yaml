@@ -22,10 +22,12 @@
     >>> tcore.rnn_tanh(x, h, [w, w], False, 1, 0.0, False, False, False)[0].shape
     tcore.Size([5, 2, 3])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   composite: recurrent.rnn_tanh
 
 - op: rnn_tanh.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   composite: recurrent.rnn_tanh_packed
   mixed_devices: true
 
@@ -37,6 +39,7 @@
     >>> tcore.rnn_tanh_cell(x, h, w, w).shape
     tcore.Size([2, 3])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   composite: recurrent.rnn_tanh_cell
 
 - op: rnn_relu.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
@@ -48,10 +51,12 @@
     >>> tcore.rnn_relu(x, h, [w, w], False, 1, 0.0, False, False, False)[0].shape
     tcore.Size([5, 2, 3])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   composite: recurrent.rnn_relu
 
 - op: rnn_relu.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   composite: recurrent.rnn_relu_packed
   mixed_devices: true
 
@@ -63,6 +68,7 @@
     >>> tcore.rnn_relu_cell(x, h, w, w).shape
     tcore.Size([2, 3])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   composite: recurrent.rnn_relu_cell
 
 - op: lstm.input(Tensor input, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor, Tensor)
@@ -74,10 +80,12 @@
     >>> tcore.lstm(x, (h, h), [w, w], False, 1, 0.0, False, False, False)[0].shape
     tcore.Size([5, 2, 3])
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   composite: recurrent.lstm
 
 - op: lstm.data(Tensor data, Tensor batch_sizes, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor, Tensor)
   variants: [function]
+  autocast: {cpu: lower, cuda: lower}
   composite: recurrent.lstm_packed
   mixed_devices: true
 
@@ -89,6 +97,7 @@
     >>> tcore.lstm_cell(x, (h, h), w, w)[0].shape
     tcore.Size([2, 3])
   variants: [function]
+  autocast: {cpu: inner, cuda: lower}
   composite: recurrent.lstm_cell
 
 - op: gru.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
@@ -100,10 +109,12 @@
     >>> tcore.gru(x, h, [w, w], False, 1, 0.0, False, False, False)[0].shape
     tcore.Size([5, 2, 3])
   variants: [function]
+  autocast: {cpu: inner, cuda: lower}
   composite: recurrent.gru
 
 - op: gru.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
   variants: [function]
+  autocast: {cpu: inner, cuda: lower}
   composite: recurrent.gru_packed
   mixed_devices: true
 
@@ -115,4 +126,5 @@
     >>> tcore.gru_cell(x, h, w, w).shape
     tcore.Size([2, 3])
   variants: [function]
+  autocast: {cpu: inner, cuda: lower}
   composite: recurrent.gru_cell

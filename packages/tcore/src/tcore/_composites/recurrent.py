@@ -35,9 +35,12 @@ def _layer(
         return tuple(ops._recurrent_layer(*operands, batch_sizes, cell, reverse))[:3]
     if gates.dtype.is_complex:
         return run_layer(operands, batch_sizes, cell, reverse)[:3]
+    dtypes = {operand.dtype for operand in operands if operand is not None}
+    if len(dtypes) > 1 and not tcore.amp.is_active():
+        raise RuntimeError(f"the input, states and weights must have one dtype, not {dtypes}")
     widened = [None if operand is None else wide(operand) for operand in operands]
     results = ops._recurrent_layer(*widened, batch_sizes, cell, reverse)[:3]
-    return [None if result is None else result.to(gates.dtype) for result in results]
+    return [None if result is None else result.to(states[0].dtype) for result in results]
 
 
 def _states(cell: int, hx: Any) -> Sequence[Tensor]:

@@ -70,6 +70,16 @@ def _project(
     return [ops.linear(x, w, b) for x, w, b in zip(inputs, weights, biases, strict=True)]
 
 
+def _scores(queries: Tensor, keys: Tensor, mask: Tensor | None) -> Tensor:
+    if mask is None:
+        return queries @ keys
+    # The product adds the mask itself, so that halves are rounded once.
+    leading = queries.shape[:2]
+    masks = mask.expand(*leading, *mask.shape[-2:]).to(queries.dtype)
+    scores = tcore.baddbmm(*(x.flatten(0, 1) for x in (masks, queries, keys)))
+    return scores.unflatten(0, leading)
+
+
 @composite
 def multi_head_attention_forward(
     query: Tensor,
@@ -150,8 +160,7 @@ def multi_head_attention_forward(
     dropout_p = dropout_p if training else 0.0
     weights = None
     if need_weights:
-        logits = (q * head_width**-0.5) @ k.transpose(-2, -1)
-        weights = (logits if mask is None else logits + mask).softmax(-1)
+        weights = _scores(q * head_width**-0.5, k.transpose(-2, -1), mask).softmax(-1)
         weights = ops.dropout(weights, dropout_p, True)
         mixed = weights @ v
         weights = weights.mean(1) if average_attn_weights else weights
