@@ -56,6 +56,10 @@ Tensor with_trailing_dims(const Tensor& tensor, int64_t count) {
 Places selected(const Tensor& input, TensorSpan indices) {
   Tensor offsets;
   const auto add = [&](const Tensor& more) {
+    // Each table is our own, so a whole one can take the sum.
+    if (offsets && offsets.shape() == more.shape() && offsets.is_contiguous()) {
+      return combine_into(offsets, more, Combine::Add);
+    }
     offsets = offsets ? combined(broadcast_index_shapes(offsets.shape(), more.shape()), offsets,
                                  more, Combine::Add)
                       : more;
@@ -106,6 +110,75 @@ Dims shape_of_large_table(TensorSpan indices) {
   return count_elements(shape) > kSlabElements ? shape : Dims();
 }
 
+// Whether writing to `input` could change the indices or the values.
+bool shares_memory(const Tensor& input, TensorSpan indices, const Tensor& values) {
+  for (const Tensor& index : indices) {
+    if (index && overlap(input, index) != Overlap::None) return true;
+  }
+  return overlap(input, values) != Overlap::None;
+}
+
+// Calls body(slab, the places that the slab of the indices names).
+void for_each_selection(const Tensor& input, TensorSpan indices, IntSpan shape, int64_t most,
+                        const auto& body) {
+  const auto visit = [&](const Slab& slab) {
+    std::vector<Tensor> parts;
+    for (const Tensor& whole : indices) parts.push_back(whole ? slab.of(whole) : whole);
+    body(slab, selected(input, parts));
+  };
+  for_each_slab(shape, 0, visit, most);
+}
+
+// All the indices are checked first, so that a bad index leaves the input as it was.
+void put_in_slabs(const Tensor& input, TensorSpan indices, IntSpan shape, const Tensor& values,
+                  Combine how) {
+  const Dims whole = Selection(input, indices, shape).shape;
+  const Tensor spread = values.view(whole, broadcast_strides(values, whole), values.offset());
+  for (int64_t dim = 0; dim < indices.size(); ++dim) {
+    if (indices[dim]) check_indices(input, dim, indices[dim], kWrapping);
+  }
+  // Threads seldom share a write, so small slabs cost it nothing.
+  for_each_selection(input, indices, shape, kSlabElements / 8,
+                     [&](const Slab& slab, const Places& places) {
+                       write_places(places, slab.rows_of(spread), how);
+                     });
+}
+
+int64_t count_set(const Tensor& mask) {
+  int64_t count = 0;
+  Walk walk(mask.shape());
+  walk.add(mask).in_memory_order().merge();
+  walk.run(0, walk.count(), [&](char* const* data, const int64_t* steps, int64_t length) {
+    const char* const flags = data[0];
+    int64_t found = 0, i = 0;
+    for (; steps[0] == 1 && i + 128 <= length; i += 128) {
+      uint8_t few = 0;
+      for (int k = 0; k < 128; ++k) few += flags[i + k] != 0;
+      found += few;
+    }
+    for (; i < length; ++i) found += flags[i * steps[0]] != 0;
+    count += found;
+  });
+  return count;
+}
+
+// input[mask] ⊕= values, where each slab of the mask takes the next rows of the values.
+void put_masked_in_slabs(const Tensor& input, const Tensor& mask, const Tensor& values,
+                         Combine how) {
+  Dims shape = Selection(input, TensorSpan(&mask, 1), {count_set(mask)}).shape;
+  const Dims strides = broadcast_strides(values, shape);
+  int64_t used = 0;
+  for_each_slab(mask.shape(), 0, [&](const Slab& slab) {
+    const Tensor rows = slab.rows_of(input), flags = slab.of(mask);
+    const Places places = selected(rows, TensorSpan(&flags, 1));
+    const int64_t first = std::exchange(used, used + places.shape[0]);
+    TC_CHECK(used <= shape[0], "the mask was changed while it was in use");
+    if (used == first) return;
+    write_places(places, values.view(places.shape, strides, values.offset() + first * strides[0]),
+                 how);
+  });
+}
+
 // The positions along a dimension that a vector of indices lists.
 Places positions(const Tensor& input, int64_t dim, const Tensor& index, IndexPolicy policy) {
   const Tensor whole = with_a_dim(input);
@@ -149,11 +222,9 @@ Combine reduction_named(std::string_view reduce) {
 
 void index(const Tensor& input, TensorSpan indices, const Tensor& result) {
   if (const Dims shape = shape_of_large_table(indices); !shape.empty() && shape[0] > 1) {
-    return for_each_slab(shape, 0, [&](const Slab& slab) {
-      std::vector<Tensor> parts;
-      for (const Tensor& whole : indices) parts.push_back(whole ? slab.of(whole) : whole);
-      read_places(selected(input, parts), slab.rows_of(result));
-    });
+    return for_each_selection(
+        input, indices, shape, kSlabElements,
+        [&](const Slab& slab, const Places& places) { read_places(places, slab.rows_of(result)); });
   }
   const Places places = selected(input, indices);
   if (result.shape() != places.shape) {
@@ -165,7 +236,15 @@ void index(const Tensor& input, TensorSpan indices, const Tensor& result) {
 
 void index_put(const Tensor& input, TensorSpan indices, const Tensor& values, bool accumulate) {
   const Tensor cast = values.dtype() == input.dtype() ? values : contiguous(values, input.dtype());
-  write_places(selected(input, indices), cast, accumulate ? Combine::Add : Combine::Replace);
+  const Combine how = accumulate ? Combine::Add : Combine::Replace;
+  const Dims shape = shape_of_large_table(indices);
+  const bool has_large_mask = indices.size() == 1 && indices[0] && is_mask(indices[0]) &&
+                              indices[0].numel() > kSlabElements;
+  if ((shape.empty() && !has_large_mask) || shares_memory(input, indices, cast)) {
+    return write_places(selected(input, indices), cast, how);
+  }
+  if (has_large_mask) return put_masked_in_slabs(input, indices[0], cast, how);
+  put_in_slabs(input, indices, shape, cast, how);
 }
 
 void index_select(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& result) {

@@ -210,9 +210,14 @@ void follow_indices(Places& places, int64_t dim, const Tensor& index, IndexPolic
       index.dtype() == Dtype::Int64 ? apart_from(whole, index) : contiguous(index, Dtype::Int64);
   places.size = whole.size(dim);
   places.step = stepped(whole.stride(dim), whole.itemsize());
-  const uint64_t size = places.size, wrap = policy.wraps ? size : 0;
+  check_indices(whole, dim, places.offsets, policy);
+}
+
+void check_indices(const Tensor& tensor, int64_t dim, const Tensor& index, IndexPolicy policy) {
+  const Tensor wide = index.dtype() == Dtype::Int64 ? index : contiguous(index, Dtype::Int64);
+  const uint64_t size = tensor.size(dim), wrap = policy.wraps ? size : 0;
   Walk walk(index.shape());
-  walk.add(places.offsets).merge();
+  walk.add(wide).merge();
   parallel_for(walk.count(), kMoveGrain, [&](int64_t begin, int64_t end) {
     walk.run(begin, end, [&](char* const* data, const int64_t* steps, int64_t length) {
       for (int64_t i = 0; i < length; ++i) {

@@ -33,6 +33,8 @@ struct IndexPolicy {
 // The offsets, in the shape of `index`, of the positions that it names along a dimension.
 Tensor offsets_of_indices(const Tensor& tensor, int64_t dim, const Tensor& index,
                           IndexPolicy policy);
+// Raises unless each position that `index` names along a dimension exists.
+void check_indices(const Tensor& tensor, int64_t dim, const Tensor& index, IndexPolicy policy);
 // Sets the offsets of `places` to those, but makes no large table if each is used only once.
 void follow_indices(Places& places, int64_t dim, const Tensor& index, IndexPolicy policy);
 // A vector of dot(c, steps) for the coordinates c of each non-zero element of `mask`, in order.

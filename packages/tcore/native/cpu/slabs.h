@@ -28,10 +28,10 @@ struct Slab {
   }
 };
 
-// Each slab has at most kSlabElements, or else one position. The shape must have elements.
+// Each slab has at most `most` elements, or else one position. The shape must have elements.
 template <class Body>
-void for_each_slab(IntSpan shape, int64_t dim, const Body& body) {
-  const int64_t size = shape[dim], fitting = kSlabElements / (count_elements(shape) / size);
+void for_each_slab(IntSpan shape, int64_t dim, const Body& body, int64_t most = kSlabElements) {
+  const int64_t size = shape[dim], fitting = most / (count_elements(shape) / size);
   const int64_t step = fitting > 1 ? fitting : 1;
   for (int64_t start = 0; start < size; start += step) {
     body(Slab{shape, dim, start, step < size - start ? step : size - start});

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import tcore
 from tcore import Tensor, ops
@@ -80,18 +81,26 @@ def pdist(input: Tensor, p: float) -> Tensor:
     if input.ndim != 2:
         raise RuntimeError(f"expected a matrix, but the shape is {tuple(input.shape)}")
     _check_points(input, p)
+    if input.requires_grad and tcore.is_grad_enabled():
+        return tcore.cat(list(_distances_by_bands(input, p)))
+    result = input.new_empty(math.comb(input.shape[0], 2))
+    filled = 0
+    for part in _distances_by_bands(input, p):
+        result[filled : (filled := filled + len(part))] = part
+    return result
+
+
+def _distances_by_bands(input: Tensor, p: float) -> Iterator[Tensor]:
     count = input.shape[0]
     # Bands of rows, each against the rows from its first on, skip most of the lower triangle.
-    step = max(count // 16, 32)
-    parts = []
+    step = max(count // 32, 32)
     for start in range(0, max(count, 1), step):
         band = ops._cdist_forward(input[start : start + step], input[start:], p)
         rows, columns = band.shape
         if band.is_meta:
-            parts.append(band.flatten()[rows * (rows + 1) // 2 :])
+            yield band.flatten()[rows * (rows + 1) // 2 :]
         else:
-            parts.append(band[band.new_ones((rows, columns), dtype=tcore.bool).triu(1)])
-    return tcore.cat(parts)
+            yield band[band.new_ones((rows, columns), dtype=tcore.bool).triu(1)]
 
 
 def renorm(input: Tensor, p: complex, dim: int, maxnorm: complex) -> Tensor:
