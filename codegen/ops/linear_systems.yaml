@@ -183,7 +183,8 @@
   composite: spectral.least_squares
   vjp: {"A, B": "_least_squares_backward(grad, A, B, rcond, needs)"}
 
-- op: _least_squares_by_svd(Tensor A, Tensor B, float rcond) -> (Tensor solution, Tensor rank, Tensor singular_values)
+# For any rank. Without `spectrum`, the singular values may be left as zeros.
+- op: _shortest_solution(Tensor A, Tensor B, float rcond, bool spectrum) -> (Tensor solution, Tensor rank, Tensor singular_values)
   python: {shape: lapack.least_squares_results, kernel: lapack.least_squares}
 
 - op: _least_squares_backward(Tensor grad, Tensor A, Tensor B, float rcond, bool[2] needs) -> (Tensor, Tensor)

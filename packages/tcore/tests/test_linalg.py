@@ -310,3 +310,14 @@ def test_bad_input_is_refused(call, error, text):
 def test_a_tiny_imaginary_pivot_is_inverted():
     inverse = linalg.inv(tcore.tensor([[1e-25j]]))
     assert inverse.item() == pytest.approx(-1e25j, rel=1e-6)
+
+
+@pytest.mark.parametrize(("phase", "hermitian"), [(0, False), (1j, False), (1j, True)])
+def test_ldl_pivots_across_its_panels(phase, hermitian):
+    a, other, b = np.random.default_rng(0).normal(size=(3, 150, 150))
+    a = a + phase * other
+    a, b = a + (a.conj().T if hermitian else a.T), b[:, :2].astype(a.dtype)
+    factors, pivots = tcore.linalg.ldl_factor(tcore.tensor(a), hermitian=hermitian)
+    assert (pivots < 0).any()
+    x = tcore.linalg.ldl_solve(factors, pivots, tcore.tensor(b), hermitian=hermitian)
+    np.testing.assert_allclose(a @ x.numpy(), b, atol=1e-10)

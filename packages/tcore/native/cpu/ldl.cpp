@@ -1,7 +1,7 @@
 // L D L^T and L D L^H with the pivoting of Bunch and Kaufman (1977), stored as LAPACK stores them:
 // D has blocks of one or two rows, and both rows of a pair hold their pivot negated.
 #include "cpu/copy.h"
-#include "cpu/matrices.h"
+#include "cpu/matrix_products.h"
 #include "generated/elimination.h"
 
 namespace tc::cpu {
@@ -29,17 +29,67 @@ void solve_pair(T first, T above, T below, T second, T& x, T& y) {
   y = (p * v - u) / determinant;
 }
 
+// Steps of the elimination that the rest of the matrix has yet to see, kept so that they can be
+// applied as products: element (i, j) is still to lose dot(columns[i], multipliers[j]).
+template <class T>
+class Postponed {
+ public:
+  static constexpr int64_t kMost = 32;
+
+  Postponed(const Symmetric<T>& a, T* memory)
+      : a_(a),
+        columns_{memory, a.rows, kMost, 1, a.rows},
+        multipliers_{memory + a.rows * kMost, a.rows, kMost, 1, a.rows} {}
+
+  // Records row j of the next step, or with `second` of the one after it.
+  void set(int64_t j, bool second, T element, T multiplier) const {
+    columns_(j, count_ + second) = element;
+    multipliers_(j, count_ + second) = a_.mirrored(multiplier);
+  }
+
+  // Counts the steps that were set, and applies them all to the rows from k on if it is time.
+  void advance(int64_t steps, int64_t k) {
+    count_ += steps;
+    const int64_t n = a_.rows;
+    if (count_ + 2 <= kMost) return;
+    for (int64_t j = k; j < n; j += kBand) {
+      const int64_t width = n - j < kBand ? n - j : kBand;
+      subtract_product(a_.block(j, j, n - j, width), columns_.block(j, 0, n - j, count_),
+                       multipliers_.block(j, 0, width, count_).transposed());
+    }
+    count_ = 0;
+  }
+
+  // Brings row and column r up to date, in what is left from column k on.
+  void settle(int64_t k, int64_t r) const {
+    for (int64_t s = 0; s < count_; ++s) {
+      for (int64_t j = k; j < r; ++j) a_(r, j) = a_(r, j) - columns_(r, s) * multipliers_(j, s);
+      subtract_multiple(&a_(r, r), &columns_(r, s), multipliers_(r, s), a_.rows - r);
+      columns_(r, s) = multipliers_(r, s) = T(0);
+    }
+  }
+
+ private:
+  static constexpr int64_t kBand = 96;  // a product also fills the corner above the diagonal
+
+  const Symmetric<T>& a_;
+  Matrix<T> columns_, multipliers_;
+  int64_t count_ = 0;
+};
+
 struct Pivot {
   int64_t row, size;
 };
 
 template <class T>
-Pivot choose_pivot(const Symmetric<T>& a, int64_t k) {
+Pivot choose_pivot(const Symmetric<T>& a, int64_t k, const Postponed<T>& postponed) {
   const int64_t n = a.rows;
+  postponed.settle(k, k);
   if (k + 1 == n) return {k, 1};
   const int64_t r = k + 1 + largest_of(&a(k + 1, k), n - k - 1);
   const double own = pivot_size(a.diagonal(k)), in_column = pivot_size(a(r, k));
   if (!(own < kGrowthBalance * in_column)) return {k, 1};
+  postponed.settle(k, r);
   double in_row = pivot_size(a(r, k + largest_of(&a(r, k), r - k, a.column_step)));
   if (r + 1 < n) {
     const double below = pivot_size(a(r + 1 + largest_of(&a(r + 1, r), n - r - 1), r));
@@ -66,10 +116,13 @@ void exchange(const Symmetric<T>& a, int64_t k, int64_t p, int64_t r) {
 template <class T>
 int64_t factor(const Symmetric<T>& a, int32_t* pivots) {
   const int64_t n = a.rows;
+  const Scratch<T> memory(2 * n * Postponed<T>::kMost);
+  Postponed<T> postponed(a, memory.data());
   int64_t info = 0;
   for (int64_t k = 0; k < n;) {
-    const auto [row, size] = choose_pivot(a, k);
+    const auto [row, size] = choose_pivot(a, k, postponed);
     const int64_t last = k + size - 1;
+    if (size == 2) postponed.settle(k, last);
     if (row != last) exchange(a, k, last, row);
     pivots[k] = pivots[last] = size == 1 ? row + 1 : -(row + 1);
     const T first = a(k, k) = a.diagonal(k), second = a(last, last) = a.diagonal(last);
@@ -81,13 +134,14 @@ int64_t factor(const Symmetric<T>& a, int32_t* pivots) {
         x = y = x / first;
       } else {
         solve_pair(first, a(last, k), a.mirrored(a(last, k)), second, x, y);
-        subtract_multiple(&a(j, j), &a(j, last), a.mirrored(y), n - j);
+        postponed.set(j, true, a(j, last), y);
       }
-      subtract_multiple(&a(j, j), &a(j, k), a.mirrored(x), n - j);
+      postponed.set(j, false, a(j, k), x);
       a(j, k) = x;
       a(j, last) = y;
     }
     k += size;
+    if (!singular) postponed.advance(size, k);
   }
   clear_upper_triangle<T>(a);
   return info;

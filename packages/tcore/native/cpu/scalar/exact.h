@@ -69,15 +69,25 @@ T step_towards(T from, T towards) {
   const T a = convert<T>(start), b = convert<T>(end);
   const Bits smallest = Bits(b < 0) << (8 * sizeof(Bits) - 1) | 1;
   const Bits next = __builtin_bit_cast(Bits, start) + 2 * ((a < b) == (a > 0)) - 1;
-  const T stepped = convert<T>(__builtin_bit_cast(Stored, a == 0 ? smallest : next));
-  return isnan(a) ? a : isnan(b) || a == b ? b : stepped;
+  // Masks, because a choice between floats that may trap is compiled to a branch.
+  const auto choose = [](bool first, Bits x, Bits y) { return Bits(y ^ ((x ^ y) & -Bits(first))); };
+  const Bits moved =
+      choose(isnan(b) | (a == b), __builtin_bit_cast(Bits, end), choose(a == 0, smallest, next));
+  return convert<T>(
+      __builtin_bit_cast(Stored, choose(isnan(a), __builtin_bit_cast(Bits, start), moved)));
+}
+
+// Kept out of line, so that the loop over full floats is small enough to be vectorised.
+template <Floating T>
+[[gnu::noinline, gnu::const]] T step_of_half(T from, T towards, Dtype dtype) {
+  return dtype == Dtype::Float16 ? step_towards<Half, uint16_t>(from, towards)
+                                 : step_towards<BFloat16, uint16_t>(from, towards);
 }
 
 // The step is that of the result's dtype, which for a half is not the one computed in.
 template <Floating T>
 T nextafter(T from, T towards, Dtype dtype) {
-  if (dtype == Dtype::Float16) return step_towards<Half, uint16_t>(from, towards);
-  if (dtype == Dtype::BFloat16) return step_towards<BFloat16, uint16_t>(from, towards);
+  if (is_half(dtype)) return step_of_half(from, towards, dtype);
   return step_towards<T, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>(from, towards);
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cpu/special/functions.h"
+#include "cpu/special/piecewise.h"
 
 namespace tc::cpu::special {
 namespace {
@@ -99,16 +100,28 @@ double scaled_k(int order, double x) {
   return x > kIntegralK ? scaled_k_by_integral(order, x) : modified_k(order, x) * exp(x);
 }
 
+// An even or an odd function, from a table that is made on first use. An odd one is divided by x
+// there, which keeps its digits near zero.
+template <double (*Function)(int, double), int Order>
+double tabulated(double x) {
+  static const Piecewise table([](double at) { return Function(Order, at) / (Order ? at : 1); });
+  const double size = fabs(x);
+  if (!(size > 0x1p-10 && size < Piecewise::kEnd)) return Function(Order, x);
+  return Order ? table(size) * x : table(size);
+}
+
+double first_kind(int order, double x) { return order ? j1(x) : j0(x); }
+
 }  // namespace
 
-double bessel_j0(double x) { return j0(x); }
-double bessel_j1(double x) { return j1(x); }
+double bessel_j0(double x) { return tabulated<first_kind, 0>(x); }
+double bessel_j1(double x) { return tabulated<first_kind, 1>(x); }
 double bessel_y0(double x) { return y0(x); }
 double bessel_y1(double x) { return y1(x); }
 double i0(double x) { return modified_i(0, x); }
 double i1(double x) { return modified_i(1, x); }
-double i0e(double x) { return scaled_i(0, x); }
-double i1e(double x) { return scaled_i(1, x); }
+double i0e(double x) { return tabulated<scaled_i, 0>(x); }
+double i1e(double x) { return tabulated<scaled_i, 1>(x); }
 double modified_bessel_k0(double x) { return modified_k(0, x); }
 double modified_bessel_k1(double x) { return modified_k(1, x); }
 double scaled_modified_bessel_k0(double x) { return scaled_k(0, x); }

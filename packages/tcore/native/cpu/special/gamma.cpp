@@ -34,6 +34,29 @@ double zeta_of_positive(double s, double q) {
   return sum + integral + (term == 0 ? 0 : term * corrections);
 }
 
+// zeta(2, x) with no branch: ten terms, added in pairs to halve the divisions, and then the
+// asymptotic series.
+double trigamma_of_moderate(double x) {
+  double passed = 0, series = 0;
+#pragma GCC unroll 5
+  for (int k = 8; k >= 0; k -= 2) {
+    const double a = (x + k) * (x + k), b = (x + (k + 1)) * (x + (k + 1));
+    passed += (a + b) / (a * b);
+  }
+  const double inverse = 1 / (x + 10), step = inverse * inverse;
+#pragma GCC unroll 8
+  for (int k = 7; k >= 0; --k) series = (series + kBernoulli[k]) * step;
+  return passed + inverse * (1 + inverse / 2 + series);
+}
+
+// The reflection: psi'(x) + psi'(1 - x) = (pi / sin(pi x))^2.
+double trigamma(double x) {
+  if (!(fabs(x) > 1e-50 && fabs(x) < 1e50)) return zeta(2, x);
+  if (x > 0) return trigamma_of_moderate(x);
+  const double ratio = kPi / sin(kPi * (x - rint(x)));
+  return ratio * ratio - trigamma_of_moderate(1 - x);
+}
+
 }  // namespace
 
 // The plain function of the C library writes a global, on which threads would race.
@@ -57,7 +80,7 @@ double digamma(double x) {
 
 double polygamma(double order, double x) {
   if (order == 0) return digamma(x);
-  if (order == 1) return zeta(2, x);
+  if (order == 1) return trigamma(x);
   return (fmod(order, 2) == 1 ? 1 : -1) * tgamma(order + 1) * zeta(order + 1, x);
 }
 

@@ -93,10 +93,10 @@ def least_squares(
     A: Tensor, B: Tensor, rcond: float, spectrum: bool
 ) -> tuple[Tensor, Tensor, Tensor]:
     if spectrum:
-        return ops._least_squares_by_svd(A, B, rcond)
+        return ops._shortest_solution(A, B, rcond, True)
     X = _solve_by_qr(A, B, rcond) if A.numel() and not A.is_meta else None
     if X is None:
-        X, rank, _ = ops._least_squares_by_svd(A, B, rcond)
+        X, rank, _ = ops._shortest_solution(A, B, rcond, False)
     else:
         rank = A.new_full(A.shape[:-2], min(A.shape[-2:]), dtype=tcore.int64)
     return X, rank, A.new_empty(0, dtype=real_dtype(A.dtype))

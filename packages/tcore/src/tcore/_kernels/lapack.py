@@ -153,17 +153,20 @@ def svd(A: Tensor, full: bool, _: str | None, *results: Tensor) -> None:
     _decompose("svd", results, _finite(share_tensor(A)), full)
 
 
-def least_squares_results(A: Tensor, B: Tensor, _: float) -> tuple[Tensor, Tensor, Tensor]:
+def least_squares_results(A: Tensor, B: Tensor, *_: float) -> tuple[Tensor, Tensor, Tensor]:
     return new_solutions(A, B), A.new_empty(A.shape[:-2], dtype=tcore.int64), _new_spectrum(A)
 
 
-def _shortest_solution(a: NDArray[Any], b: NDArray[Any], rcond: float) -> tuple[Any, ...]:
+def _shortest_solution(
+    a: NDArray[Any], b: NDArray[Any], rcond: float, spectrum: bool
+) -> tuple[Any, ...]:
     # LAPACK's driver takes one matrix, overrides an rcond outside (0, 1), and is slow on a wide b.
     driven = a.ndim == 2 and a.size and b.size and 0 < rcond < 1
-    single = driven and single_precision.applies_to(a)
-    if single or (driven and 4 * b.shape[-1] <= a.shape[-1] + 4):
-        routine: Callable[..., Any] = single_precision.lstsq if single else np.linalg.lstsq
-        solution, _, rank, values = routine(a, b, rcond)
+    if driven and single_precision.applies_to(a):
+        solution, _, rank, values = single_precision.lstsq(a, b, rcond, spectrum)
+        return solution, rank, values if spectrum else 0
+    if driven and 4 * b.shape[-1] <= a.shape[-1] + 4:
+        solution, _, rank, values = np.linalg.lstsq(a, b, rcond)
         return solution, rank, values
     u, values, vh = np.linalg.svd(a.astype(np.promote_types(a.dtype, np.float64)), False)
     kept = values > rcond * values[..., :1]
@@ -171,6 +174,6 @@ def _shortest_solution(a: NDArray[Any], b: NDArray[Any], rcond: float) -> tuple[
     return vh.conj().mT @ (weights * (u.conj().mT @ b)), kept.sum(-1), values
 
 
-def least_squares(A: Tensor, B: Tensor, rcond: float, *results: Tensor) -> None:
+def least_squares(A: Tensor, B: Tensor, rcond: float, spectrum: bool, *results: Tensor) -> None:
     a = _finite(share_tensor(A), RuntimeError)
-    _store(results, _call(_shortest_solution, a, share_tensor(B), rcond))
+    _store(results, _call(_shortest_solution, a, share_tensor(B), rcond, spectrum))

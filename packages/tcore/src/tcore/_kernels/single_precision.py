@@ -51,5 +51,7 @@ def svd(a: NDArray[Any], full_matrices: bool) -> Any:
     return _scipy().svd(a, full_matrices, check_finite=False)
 
 
-def lstsq(a: NDArray[Any], b: NDArray[Any], rcond: float) -> Any:
-    return _scipy().lstsq(a, b, rcond, check_finite=False, lapack_driver="gelsd")
+def lstsq(a: NDArray[Any], b: NDArray[Any], rcond: float, spectrum: bool) -> Any:
+    """Without `spectrum`, QR with pivoting finds the rank, and there are no singular values."""
+    driver = "gelsd" if spectrum else "gelsy"
+    return _scipy().lstsq(a, b, rcond, check_finite=False, lapack_driver=driver)
