@@ -8,7 +8,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, Self
 
 import tcore
 from tautograd import _C
@@ -16,6 +16,7 @@ from tautograd.engine import backward
 from tautograd.function import Function
 from tautograd.graph import saved_tensors_hooks
 from tcore import Tensor, transforms
+from tcore.modes import TorchDispatchMode
 
 __all__ = [
     "CheckpointError",
@@ -25,6 +26,7 @@ __all__ = [
     "detach_variable",
     "get_device_states",
     "noop_context_fn",
+    "set_checkpoint_debug_enabled",
     "set_checkpoint_early_stop",
     "set_device_states",
 ]
@@ -38,6 +40,7 @@ class CheckpointError(RuntimeError):
 
 class _Settings(threading.local):
     early_stop: bool | None = None
+    debug: bool | None = None
 
 
 _settings = _Settings()
@@ -51,6 +54,38 @@ def set_checkpoint_early_stop(enable: bool) -> Iterator[None]:
         yield
     finally:
         _settings.early_stop = before
+
+
+@contextlib.contextmanager
+def set_checkpoint_debug_enabled(enabled: bool | None) -> Iterator[None]:
+    """Override `debug` for each call of `checkpoint` in this block, unless `enabled` is None."""
+    before, _settings.debug = _settings.debug, enabled
+    try:
+        yield
+    finally:
+        _settings.debug = before
+
+
+class _Trace(TorchDispatchMode):
+    """Lists the ops of the latest run under it."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+
+    def __enter__(self) -> Self:
+        self.lines.clear()
+        return super().__enter__()
+
+    def __torch_dispatch__(
+        self,
+        func: Callable[..., Any],
+        types: Sequence[type],
+        args: Sequence[Any] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        tensors = [f"{x.dtype}{list(x.shape)}" for x in args if isinstance(x, Tensor)]
+        self.lines.append(f"  {func}({', '.join(tensors)})")
+        return func(*args, **(kwargs or {}))
 
 
 def noop_context_fn() -> tuple[Context, Context]:
@@ -194,6 +229,7 @@ class _Region:
         self.surroundings = surroundings
         self.checks_facts = checks_facts
         self.early_stop = early_stop
+        self.traces: dict[str, _Trace] = {}
         self.finished = False
         self.slots: list[weakref.ref[_Slot] | None] = []
         self.lock = threading.RLock()
@@ -222,6 +258,12 @@ class _Region:
             )
         return tensor
 
+    def mismatch(self, message: str) -> CheckpointError:
+        lines = [message]
+        for which, trace in self.traces.items():
+            lines += [f"The ops of the {which} run:", *trace.lines]
+        return CheckpointError("\n".join(lines))
+
     def recompute(self) -> None:
         slots = [None if ref is None else ref() for ref in self.slots]
         stops = self.early_stop or not self.finished
@@ -240,13 +282,13 @@ class _Region:
         with self.surroundings.restored(), hooks, contextlib.suppress(_Enough):
             self.run(*args)
         if len(found) < len(slots) or (len(found) > len(slots) and not stops):
-            raise CheckpointError(
+            raise self.mismatch(
                 f"checkpoint: the function saved {len(self.slots)} tensors when it first ran, and"
                 f" {len(found)} when it ran again: it must do the same both times"
             )
         for i, (slot, (tensor, _)) in enumerate(zip(slots, found, strict=False)):
             if slot is not None and self.checks_facts and _facts(tensor) != slot.facts:
-                raise CheckpointError(
+                raise self.mismatch(
                     f"checkpoint: saved tensor {i} was {slot.facts} when the function first ran,"
                     f" and {_facts(tensor)} when it ran again: it must do the same both times"
                 )
@@ -275,6 +317,7 @@ def checkpoint(
     With `preserve_rng_state` the second run draws the same random numbers, and with `early_stop`
     it ends at the last tensor that is needed. `context_fn` returns a context for each run.
     Unless `determinism_check` is "none", both must save the same shapes, dtypes and devices.
+    If they do not, `debug` lists the ops of both runs in the error.
 
     >>> from tautograd.checkpoint import checkpoint
     >>> x = tcore.zeros(2, requires_grad=True)
@@ -306,13 +349,15 @@ def checkpoint(
             )
         return CheckpointFunction.apply(function, preserve_rng_state, *args)
 
-    if debug:
-        raise NotImplementedError("checkpoint: debug=True is not implemented")
+    debug = debug if _settings.debug is None else _settings.debug
+    if debug and context_fn is not noop_context_fn:
+        raise ValueError("checkpoint: debug=True cannot go with a context_fn")
     if determinism_check not in ("default", "none"):
         raise ValueError(
             f"checkpoint: determinism_check must be 'default' or 'none', got {determinism_check!r}"
         )
-    first, second = context_fn()
+    traces = {"first": _Trace(), "second": _Trace()} if debug else {}
+    first, second = traces.values() or context_fn()
     if not tcore.is_grad_enabled():
         with first:
             return function(*args, **kwargs)
@@ -324,6 +369,7 @@ def checkpoint(
     surroundings = _Surroundings((*args, *kwargs.values()), preserve_rng_state)
     stops = early_stop if _settings.early_stop is None else _settings.early_stop
     region = _Region(run_again, args, surroundings, determinism_check == "default", stops)
+    region.traces = traces
     with saved_tensors_hooks(region.pack, region.unpack), first:
         output = function(*args, **kwargs)
     region.finished = True

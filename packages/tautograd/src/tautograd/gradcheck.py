@@ -6,13 +6,12 @@ with a row for each part of the outputs and a column for each part of one input.
 
 from __future__ import annotations
 
+import importlib
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 import tautograd
 import tcore
@@ -21,7 +20,17 @@ from tcore import Tensor
 
 __all__ = ["GradcheckError", "gradcheck", "gradgradcheck"]
 
-Array = np.ndarray[Any, np.dtype[np.float64]]
+if TYPE_CHECKING:
+    import numpy as np
+
+    Array = np.ndarray[Any, np.dtype[np.float64]]
+else:
+
+    class _NumPyOnFirstUse:
+        def __getattr__(self, name):
+            return getattr(importlib.import_module("numpy"), name)
+
+    np = _NumPyOnFirstUse()
 
 
 class GradcheckError(RuntimeError):
