@@ -26,7 +26,7 @@ _TAKEN_BY = {
         sum prod cumsum cumprod
     """,
     ("UInt16", "UInt32"): "sort",
-    ("Complex32",): "add sub neg abs sgn complex _conj_physical",
+    ("Complex32",): "add sub rsub addcmul neg abs sgn isclose complex _conj_physical",
     _FLOAT8: "abs",
 }
 

@@ -79,3 +79,13 @@
 # With `trusts_spacing` the edges are taken to be evenly spaced, and only the outer two are read.
 - op: _count_in_bins(Tensor points, Tensor[] edges, Tensor? weight, bool trusts_spacing) -> Tensor
   kernel: count_in_bins
+
+- op: hash_tensor(Tensor input, int[1] dim=[], *, bool keepdim=False, int mode=0) -> Tensor
+  doc: |
+    The exclusive or, as uint64, of the elements' bits in int64 or float64. Their order does not
+    count, and equal elements cancel in pairs.
+
+    >>> tcore.hash_tensor(tcore.tensor([1, 2, 7]))
+    tensor(4, dtype=tcore.uint64)
+  variants: [function, method, out]
+  composite: reductions.hash_tensor

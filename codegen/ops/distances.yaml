@@ -86,3 +86,34 @@
   autocast: {cuda: float32}
   composite: distances.cosine_similarity
   widen: true
+
+- op: norm_except_dim(Tensor v, int pow=2, int dim=0) -> Tensor
+  doc: |
+    The norm of each slice at a position along `dim`, or with `dim=-1` of the whole tensor.
+
+    >>> tcore.norm_except_dim(tcore.tensor([[3.0, 4.0]]))
+    tensor([[5.]])
+  variants: [function]
+  composite: reductions.norm_except_dim
+
+- op: frobenius_norm(Tensor input, int[1] dim, bool keepdim=False) -> Tensor
+  doc: |
+    The older name of `linalg.vector_norm` with `ord=2`.
+
+    >>> tcore.frobenius_norm(tcore.tensor([[3.0, 4.0]]), (0, 1))
+    tensor(5.)
+  variants: [function, out]
+  composite: ops.linalg_vector_norm(input, 2, dim, keepdim)
+
+- op: nuclear_norm(Tensor input, bool keepdim=False) -> Tensor
+  doc: |
+    The older name of `linalg.matrix_norm` with `ord="nuc"`.
+
+    >>> tcore.nuclear_norm(tcore.eye(2))
+    tensor(2.)
+  variants: [function, out]
+  composite: ops.linalg_matrix_norm(input, "nuc", [-2, -1], keepdim)
+
+- op: nuclear_norm.dim(Tensor input, int[2] dim, bool keepdim=False) -> Tensor
+  variants: [function, out]
+  composite: ops.linalg_matrix_norm(input, "nuc", dim, keepdim)

@@ -218,6 +218,10 @@
   variants: [function, method]
   composite: ops.where.default(input) if as_tuple else ops.nonzero.default(input)
 
+- op: nonzero.as_tuple_out(Tensor input, *, bool as_tuple, Tensor(a!) out) -> Tensor(a!)
+  variants: [function]
+  composite: indexing.nonzero_into
+
 - op: where(Tensor condition) -> Tensor[]
   doc: |
     `where(condition, input, other)` takes each element from `input` where the condition is true,

@@ -57,6 +57,23 @@
     batch1: scale_by_conjugate(bmm(grad, conj(transpose(batch2, 1, 2))), alpha)
     batch2: scale_by_conjugate(bmm(conj(transpose(batch1, 1, 2)), grad), alpha)
 
+# With `out_dtype`, halves are multiplied into float32. As in PyTorch, the CPU refuses that.
+- op: mm.dtype(Tensor input, Tensor mat2, Dtype out_dtype) -> Tensor
+  variants: [function, out]
+  composite: products.mm_in
+
+- op: bmm.dtype(Tensor input, Tensor mat2, Dtype out_dtype) -> Tensor
+  variants: [function, out]
+  composite: products.bmm_in
+
+- op: addmm.dtype(Tensor input, Tensor mat1, Tensor mat2, Dtype out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  variants: [function, out]
+  composite: products.addmm_in
+
+- op: baddbmm.dtype(Tensor input, Tensor batch1, Tensor batch2, Dtype out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  variants: [function, out]
+  composite: products.baddbmm_in
+
 - op: mv(Tensor input, Tensor vec) -> Tensor
   doc: |
     The product of a matrix and a vector.

@@ -73,3 +73,14 @@
 - op: put_(Tensor(a!) input, Tensor index, Tensor source, bool accumulate=False) -> Tensor(a!)
   variants: [method]
   composite: scattering.put_
+
+- op: segment_reduce(Tensor data, str reduce, *, Tensor? lengths=None, Tensor? indices=None, Tensor? offsets=None, int axis=0, bool unsafe=False, Scalar? initial=None) -> Tensor
+  doc: |
+    The "sum", "mean", "prod", "max" or "min" of each consecutive run along `axis`. The runs have
+    `lengths`, or lie between `offsets`. `unsafe` skips the check of the lengths.
+
+    >>> tcore.segment_reduce(tcore.arange(5.0), "sum", lengths=tcore.tensor([2, 3]))
+    tensor([1., 9.])
+  variants: [function]
+  composite: segments.segment_reduce
+  widen: true

@@ -31,6 +31,10 @@
   variants: [function, method]
   compose: narrow
 
+- op: narrow.Tensor(Tensor(a) input, int dim, Tensor start, int length) -> Tensor(a)
+  variants: [function, method]
+  composite: views.narrow_from_tensor
+
 - op: split.Tensor(Tensor(a) input, int split_size, int dim=0) -> Tensor(a)[]
   doc: |
     Views of consecutive parts along a dimension: of the sizes listed, or all of one size but for

@@ -217,8 +217,15 @@
 
 # No derivative: earlier views of `input` could lose the part of their history that it leaves.
 - op: as_strided_(Tensor(a!) input, int[] size, int[] stride, int? storage_offset=None) -> Tensor(a!)
-  variants: [method]
+  doc: |
+    `as_strided`, which changes the tensor itself.
+
+    >>> tcore.as_strided_(tcore.arange(4), (2,), (2,))
+    tensor([0, 2])
+  variants: [function, method]
   shape: as_strided_in_place
+  vjp:
+    input: as_strided_backward(grad, input.shape, input.strides, input.offset, stride, storage_offset)
 
 - op: t_(Tensor(a!) input) -> Tensor(a!)
   variants: [method]
@@ -229,6 +236,14 @@
   variants: [method]
   shape: transpose_in_place
   vjp: {input: "transpose.int(grad, dim0, dim1)"}
+
+- op: swapaxes_(Tensor(a!) input, int axis0, int axis1) -> Tensor(a!)
+  variants: [method]
+  composite: input.transpose_(axis0, axis1)
+
+- op: swapdims_(Tensor(a!) input, int dim0, int dim1) -> Tensor(a!)
+  variants: [method]
+  composite: input.transpose_(dim0, dim1)
 
 # tcore.broadcast_tensors and tcore.meshgrid take their tensors as separate arguments.
 - op: broadcast_tensors(Tensor[] tensors) -> Tensor[]

@@ -194,3 +194,11 @@ def test_large_index_is_checked_before_anything_is_written(bad):
     with pytest.raises(RuntimeError, match=str(bad)):
         target.scatter_(0, index, 1.0)
     assert not target.any()
+
+
+def test_nonzero_takes_out_only_without_as_tuple():
+    x, out = tcore.tensor([0, 3]), tcore.empty(0, dtype=tcore.int64)
+    assert tcore.nonzero(x, as_tuple=False, out=out) is out
+    assert out.tolist() == [[1]]
+    with pytest.raises(RuntimeError, match="as_tuple"):
+        tcore.nonzero(x, as_tuple=True, out=out)

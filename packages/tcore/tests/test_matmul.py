@@ -167,3 +167,11 @@ def test_wrong_dtypes_raise():
         ones.bool() @ ones.bool()
     with pytest.raises(RuntimeError, match="addmm"):
         tcore.addmm(ones, ones, ones, alpha=1j)
+
+
+def test_out_dtype_is_refused_on_the_cpu():
+    x = tcore.ones(2, 2).half()
+    with pytest.raises(NotImplementedError, match="out_dtype"):
+        tcore.mm(x, x, out_dtype=tcore.float32)
+    x = x.to("meta")
+    assert tcore.addmm(x, x, x, out_dtype=tcore.float32).dtype is tcore.float32

@@ -173,3 +173,17 @@ BAD = [
 def test_bad_geometry_raises(error, message, call):
     with pytest.raises(error, match=message):
         call(tcore.ones(2, 3))
+
+
+def test_narrow_starts_at_a_tensor_with_no_dimensions():
+    x = tcore.arange(5)
+    assert x.narrow(0, tcore.tensor(-2), 2).tolist() == [3, 4]
+    for start in (tcore.tensor([1]), tcore.tensor(1.0)):
+        with pytest.raises(RuntimeError, match="start"):
+            x.narrow(0, start, 2)
+
+
+def test_axes_swap_in_place():
+    x = tcore.ones(2, 3, 4)
+    assert x.swapaxes_(0, 1).swapdims_(1, 2) is x
+    assert x.shape == (3, 4, 2)

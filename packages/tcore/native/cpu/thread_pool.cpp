@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+#include "cpu/denormals.h"
 #include "cpu/parallel.h"
 #include "tensor/platform.h"
 
@@ -94,6 +95,7 @@ class Pool {
 
   void run(const Loop& loop) {
     loop_ = loop;
+    flushes_ = flushes_denormals();
     const int64_t each = loop.chunks() / size(), extra = loop.chunks() % size();
     int64_t next = 0;
     for (int t = 0; t < size(); ++t) {
@@ -158,13 +160,17 @@ class Pool {
       }
       const uint64_t state = state_.fetch_add(1);
       seen = state / kEpoch;
-      if (state & kOpen) work(thread);
+      if (state & kOpen) {
+        set_flush_denormals(flushes_);
+        work(thread);
+      }
       state_.fetch_sub(1);
     }
   }
 
   alignas(64) std::atomic<uint64_t> state_{0};
   alignas(64) Loop loop_{};
+  bool flushes_ = false;  // the caller's mode, so that every thread gives the same bits
   std::vector<Share> shares_;
   std::atomic<bool> failed_{false}, stopping_{false};
   std::atomic<int> sleepers_{0};

@@ -1,6 +1,7 @@
 // Settings of the process and of the calling thread.
 #include <nanobind/stl/string.h>
 
+#include "cpu/denormals.h"
 #include "cpu/isa.h"
 #include "cpu/parallel.h"
 #include "dispatch/autocast.h"
@@ -69,6 +70,8 @@ void bind_settings(nb::module_& module) {
   module.def("get_num_threads", cpu::num_threads, "The number of threads that share an op.");
   module.def("set_num_threads", cpu::set_num_threads,
              "Set the number of threads that share an op.");
+  module.def("set_flush_denormal", cpu::set_flush_denormals, nb::arg("mode"),
+             "Treat subnormal numbers as zero in this thread's ops. False if the CPU cannot.");
   module.def("isa_name", cpu::isa_name);
   module.def("available_isas", [] {
     nb::list names;

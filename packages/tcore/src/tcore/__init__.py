@@ -21,6 +21,7 @@ from tcore._C import (
     promote_types,
     result_type,
     set_default_dtype,
+    set_flush_denormal,
     set_num_threads,
 )
 from tcore._construction import as_tensor, asarray, from_numpy, frombuffer, tensor
@@ -54,8 +55,30 @@ from tcore._dtype import (
     uint64,
 )
 from tcore._functions import *
-from tcore._queries import is_complex, is_floating_point, is_tensor, numel
-from tcore._tensor import Tensor, swap_tensors
+from tcore._queries import (
+    get_device,
+    is_complex,
+    is_distributed,
+    is_floating_point,
+    is_inference,
+    is_signed,
+    is_tensor,
+    numel,
+)
+from tcore._switches import (
+    are_deterministic_algorithms_enabled,
+    get_deterministic_debug_mode,
+    get_float32_matmul_precision,
+    get_num_interop_threads,
+    is_deterministic_algorithms_warn_only_enabled,
+    is_warn_always_enabled,
+    set_deterministic_debug_mode,
+    set_float32_matmul_precision,
+    set_num_interop_threads,
+    set_warn_always,
+    use_deterministic_algorithms,
+)
+from tcore._tensor import Tensor, detach_, swap_tensors
 from tcore._variadic import (
     atleast_1d,
     atleast_2d,
@@ -86,6 +109,7 @@ bool = _dtype.bool_
 short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
 chalf, cfloat, cdouble = complex32, complex64, complex128
+legacy_contiguous_format = contiguous_format
 newaxis = None
 
 # Loaded on first use: the module that holds a name, or None for a module of that name.
@@ -93,6 +117,7 @@ _LAZY = {
     "finfo": "_type_info",
     "iinfo": "_type_info",
     "set_printoptions": "_printing",
+    "lobpcg": "_lobpcg",
     "get_include": "_headers",
     "testing": None,
     "serialization": None,
@@ -130,6 +155,7 @@ if _typing.TYPE_CHECKING:
     )
     from tcore._headers import get_include
     from tcore._legacy import set_default_tensor_type, typename
+    from tcore._lobpcg import lobpcg
     from tcore._printing import set_printoptions
     from tcore._type_info import finfo, iinfo
     from tcore.serialization import load, save

@@ -25,3 +25,23 @@ def is_complex(input: Tensor) -> bool:
 def numel(input: Tensor) -> int:
     """The number of its elements."""
     return Tensor.numel(input)
+
+
+def is_signed(input: Tensor) -> bool:
+    """Whether its dtype has negative values."""
+    return Tensor.is_signed(input)
+
+
+def is_inference(input: Tensor) -> bool:
+    """Whether it was made in inference mode."""
+    return Tensor.is_inference(input)
+
+
+def is_distributed(input: Tensor) -> bool:
+    """False: a tensor lives in one process."""
+    return Tensor.is_distributed(input)
+
+
+def get_device(input: Tensor) -> int:
+    """The index of its device, or -1 if that has none."""
+    return Tensor.get_device(input)

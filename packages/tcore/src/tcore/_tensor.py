@@ -223,6 +223,11 @@ class Tensor(StorageMethods, metaclass=TensorMeta):
         return result
 
 
+def detach_(input: Tensor) -> Tensor:
+    """Make it a leaf that requires no gradient, and return it."""
+    return Tensor.detach_(input)
+
+
 def swap_tensors(t1: Tensor, t2: Tensor) -> None:
     """Exchange the contents, classes and attributes of two tensors, keeping their identities.
 

@@ -53,6 +53,27 @@ class StorageMethods(TensorMethods):
         """Whether its memory is locked for an accelerator, which takes one to be installed."""
         return False
 
+    def is_distributed(self) -> bool:
+        return False
+
+    def dense_dim(self) -> int:
+        return self.ndim
+
+    def sparse_dim(self) -> int:
+        return 0
+
+    def to_dense(self, dtype: dtype | None = None, *, masked_grad: bool | None = None) -> Tensor:
+        """The tensor itself, or as `dtype`. It has no gaps for `masked_grad` to mask."""
+        return self._tensor if dtype is None else self.to(dtype)
+
+    def resize(self, *sizes: int) -> Tensor:
+        """The older name of `reshape`."""
+        return self.reshape(*sizes)
+
+    def resize_as(self, tensor: Tensor) -> Tensor:
+        """The older name of `reshape_as`."""
+        return self.reshape(tensor.shape)
+
     def get_device(self) -> int:
         """The index of its device, or -1 if that has none."""
         return -1 if self.device.index is None else self.device.index
@@ -126,6 +147,10 @@ class StorageMethods(TensorMethods):
     def map_(self, tensor: Tensor, callable: Callable[[Any, Any], Any]) -> Self:
         """`apply_`, with the matching element of `tensor` as a second argument."""
         return self._map(callable, tensor)
+
+    def map2_(self, x: Tensor, y: Tensor, callable: Callable[[Any, Any, Any], Any]) -> Self:
+        """`map_` with two other tensors."""
+        return self._map(callable, x, y)
 
     def _map(self, function: Callable[..., Any], *others: Tensor) -> Self:
         operands = [self._tensor, *(other.expand(self.shape) for other in others)]

@@ -12,15 +12,21 @@ import numpy as np
 import tcore
 from tcore import Tensor
 
-__all__ = ["assert_close", "make_tensor"]
+__all__ = ["assert_allclose", "assert_close", "make_tensor"]
 
 _RTOL_AND_ATOL = {
     tcore.float16: (1e-3, 1e-5),
     tcore.bfloat16: (1.6e-2, 1e-5),
     tcore.float32: (1.3e-6, 1e-5),
     tcore.float64: (1e-7, 1e-7),
+    tcore.complex32: (1e-3, 1e-5),
     tcore.complex64: (1.3e-6, 1e-5),
     tcore.complex128: (1e-7, 1e-7),
+}
+_OLDER_RTOL_AND_ATOL = {
+    tcore.float16: (1e-3, 1e-3),
+    tcore.float32: (1e-4, 1e-5),
+    tcore.float64: (1e-5, 1e-8),
 }
 
 
@@ -58,7 +64,7 @@ def _wide(tensor: Tensor) -> Any:
     tensor = tensor.detach().cpu()
     if tensor.is_complex() or tensor.is_floating_point():
         return tensor.to(tcore.complex128 if tensor.is_complex() else tcore.float64).numpy()
-    return tensor.to(tcore.int64).numpy()
+    return tensor.numpy() if tensor.dtype is tcore.uint64 else tensor.to(tcore.int64).numpy()
 
 
 @dataclass
@@ -113,7 +119,7 @@ class _Comparison:
         rtol, atol = self.tolerances or max(defaults)
         got, wanted = _wide(actual).ravel(), _wide(expected).ravel()
         with np.errstate(all="ignore"):
-            if got.dtype.kind == wanted.dtype.kind == "i":
+            if got.dtype == wanted.dtype and got.dtype.kind in "iu":
                 error = (np.maximum(got, wanted) - np.minimum(got, wanted)).view(np.uint64)
             else:
                 error = np.abs(got - wanted)
@@ -184,6 +190,35 @@ def assert_close(
         raise AssertionError(text if msg is None else msg(text) if callable(msg) else msg) from None
 
 
+def assert_allclose(
+    actual: Any,
+    expected: Any,
+    rtol: float | None = None,
+    atol: float | None = None,
+    equal_nan: bool = True,
+    msg: str = "",
+) -> None:
+    """The older `assert_close`: it converts both to tensors, and has looser default tolerances.
+
+    >>> tcore.testing.assert_allclose([1.0], tcore.tensor([1.00005]))
+    """
+    __tracebackhide__ = True
+    actual = tcore.as_tensor(actual)
+    if not isinstance(expected, Tensor):
+        expected = tcore.as_tensor(expected, dtype=actual.dtype)
+    if rtol is None and atol is None:
+        rtol, atol = max(_OLDER_RTOL_AND_ATOL.get(x.dtype, (0, 0)) for x in (actual, expected))
+    assert_close(
+        actual,
+        expected,
+        rtol=rtol,
+        atol=atol,
+        equal_nan=equal_nan,
+        check_dtype=False,
+        msg=msg or None,
+    )
+
+
 def _bounds(dtype: tcore.dtype, low: float | None, high: float | None) -> tuple[float, float]:
     """The half-open interval to draw from, cut to what the dtype holds."""
     inexact = dtype.is_floating_point or dtype.is_complex
@@ -235,14 +270,17 @@ def make_tensor(
         sizes[-1] *= 2
     low, high = _bounds(dtype, low, high)
     if inexact:
-        result = tcore.empty(sizes, dtype=dtype, device=device)
+        drawn = tcore.float32 if dtype.itemsize == 1 else dtype
+        result = tcore.empty(sizes, dtype=drawn, device=device)
         parts = tcore.view_as_real(result) if dtype.is_complex else result
         if high - low >= tcore.finfo(dtype).max:
             parts.uniform_(low / 2, high / 2).mul_(2)
         else:
             parts.uniform_(low, high)
     else:
-        result = tcore.randint(int(low), int(high), sizes, dtype=dtype, device=device)
+        drawn = tcore.int64 if dtype.itemsize > 1 and not dtype.is_signed else dtype
+        result = tcore.randint(int(low), int(high), sizes, dtype=drawn, device=device)
+    result = result.to(dtype)
     if has_gaps:
         result = result[..., 1::2]
     elif memory_format is not None:

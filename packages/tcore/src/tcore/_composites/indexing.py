@@ -37,6 +37,12 @@ def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     return selected
 
 
+def nonzero_into(input: Tensor, as_tuple: bool, out: Tensor) -> Tensor:
+    if as_tuple:
+        raise RuntimeError("as_tuple=True gives several tensors, so it cannot go with out=")
+    return tcore.nonzero(input, out=out)
+
+
 def one_hot(tensor: Tensor, num_classes: int) -> Tensor:
     if tensor.dtype != tcore.int64:
         raise RuntimeError(f"the classes must be int64, not {tensor.dtype}")

@@ -100,3 +100,35 @@ def trace(input: Tensor) -> Tensor:
     if input.ndim != 2:
         raise RuntimeError(f"expected a matrix, but the shape is {tuple(input.shape)}")
     return input.diagonal().sum()
+
+
+def _factors_in(a: Tensor, b: Tensor, out_dtype: tcore.dtype) -> tuple[Tensor, Tensor]:
+    if a.is_cpu:
+        raise NotImplementedError("out_dtype is not implemented on the CPU; cast the operands")
+    widens = a.dtype in (tcore.float16, tcore.bfloat16) and out_dtype is tcore.float32
+    if a.dtype != b.dtype or not (widens or out_dtype is a.dtype):
+        raise RuntimeError(
+            f"out_dtype must be the operands' dtype, or float32 for halves, but {a.dtype} and"
+            f" {b.dtype} are to give {out_dtype}"
+        )
+    return a.to(out_dtype), b.to(out_dtype)
+
+
+def mm_in(a: Tensor, b: Tensor, out_dtype: tcore.dtype) -> Tensor:
+    return tcore.mm(*_factors_in(a, b, out_dtype))
+
+
+def bmm_in(a: Tensor, b: Tensor, out_dtype: tcore.dtype) -> Tensor:
+    return tcore.bmm(*_factors_in(a, b, out_dtype))
+
+
+def addmm_in(
+    input: Tensor, a: Tensor, b: Tensor, out_dtype: tcore.dtype, beta: complex, alpha: complex
+) -> Tensor:
+    return input.to(out_dtype).addmm(*_factors_in(a, b, out_dtype), beta=beta, alpha=alpha)
+
+
+def baddbmm_in(
+    input: Tensor, a: Tensor, b: Tensor, out_dtype: tcore.dtype, beta: complex, alpha: complex
+) -> Tensor:
+    return input.to(out_dtype).baddbmm(*_factors_in(a, b, out_dtype), beta=beta, alpha=alpha)

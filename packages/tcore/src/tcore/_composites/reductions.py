@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import tcore
 from tcore import Tensor, ops
+from tcore._composites.views import wrap_dims
 
 Dims = tuple[int, ...] | None
 
@@ -99,3 +101,38 @@ def named_norm(
     if dim and len(dim) > 2:
         raise RuntimeError(f"p='fro' reduces at most two dimensions, not {dim}: use p=2")
     return vector_norm(input, 2, dim, keepdim, dtype)
+
+
+def hash_tensor(input: Tensor, dim: Sequence[int], keepdim: bool, mode: int) -> Tensor:
+    if mode != 0:
+        raise RuntimeError(f"the only mode is 0, not {mode}")
+    if input.is_complex():
+        raise NotImplementedError(f"not implemented for {input.dtype}")
+    dims = (wrap_dims(dim, input.ndim) or range(input.ndim))[: input.ndim]
+    if any(input.shape[d] == 0 for d in dims):
+        kind = IndexError if dim else RuntimeError
+        raise kind(f"cannot hash an empty dimension of shape {tuple(input.shape)}")
+    wide = tcore.float64 if input.is_floating_point() else tcore.int64
+    # Up to 16 parts of the longest dimension are folded into the first, to keep the copies small.
+    longest = max(dims, key=input.size, default=None)
+    whole = input.detach()
+    first, *others = (
+        [whole] if longest is None or whole.numel() < 1 << 16 else whole.chunk(16, longest)
+    )
+    bits = first.to(wide, copy=True).view(tcore.int64)
+    for part in others:
+        bits[tuple(map(slice, part.shape))].bitwise_xor_(part.to(wide).view(tcore.int64))
+    for d in dims:
+        while half := bits.shape[d] // 2:
+            rest = bits.shape[d] - half
+            bits.narrow(d, 0, half).bitwise_xor_(bits.narrow(d, rest, half))
+            bits = bits.narrow(d, 0, rest)
+    return (bits if keepdim else bits.squeeze(list(dims))).to(tcore.uint64)
+
+
+def norm_except_dim(v: Tensor, pow: int, dim: int) -> Tensor:
+    if dim == -1:
+        return ops.linalg_vector_norm(v, pow)
+    kept = wrap_dims([dim], v.ndim)[0]
+    others = [d for d in range(v.ndim) if d != kept]
+    return ops.linalg_vector_norm(v.unsqueeze(-1), pow, [*others, -1], True).squeeze(-1)

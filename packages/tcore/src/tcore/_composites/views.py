@@ -95,3 +95,12 @@ def as_strided_backward(
         ones = grad.new_ones(()).expand(input_size)
         sums = sums / ops.sum_strided(ones, input_stride, input_offset, *geometry)
     return sums
+
+
+def narrow_from_tensor(input: Tensor, dim: int, start: Tensor, length: int) -> Tensor:
+    if start.ndim or "int" not in str(start.dtype):
+        raise RuntimeError(
+            "the start must be an integer with no dimensions, but it has shape"
+            f" {tuple(start.shape)} and {start.dtype}"
+        )
+    return input.narrow(dim, int(start), length)

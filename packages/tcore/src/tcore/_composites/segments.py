@@ -1,0 +1,70 @@
+"""Reductions over consecutive runs of a dimension."""
+
+from __future__ import annotations
+
+import math
+
+import tcore
+from tcore import Tensor
+from tcore._composites.views import wrap_dim
+
+# For each name: the reduction of `scatter_reduce`, and the result for an empty run.
+_REDUCTIONS = {
+    "sum": ("sum", 0.0),
+    "mean": ("sum", 0.0),
+    "prod": ("prod", 1.0),
+    **dict.fromkeys(["max", "amax"], ("amax", -math.inf)),
+    **dict.fromkeys(["min", "amin"], ("amin", math.inf)),
+}
+
+
+def _bounds(data: Tensor, runs: Tensor, are_lengths: bool, axis: int, checks: bool) -> Tensor:
+    if runs.dtype not in (tcore.int32, tcore.int64):
+        raise NotImplementedError(f"lengths and offsets must be int32 or int64, not {runs.dtype}")
+    if runs.ndim != axis + 1 or not data.ndim or runs.shape[:-1] != data.shape[:axis]:
+        raise RuntimeError(
+            f"for axis {axis} of shape {tuple(data.shape)}, lengths or offsets need the sizes"
+            f" before it and one more, not {tuple(runs.shape)}"
+        )
+    if not are_lengths:
+        return runs.long()
+    bounds = tcore.constant_pad_nd(runs.cumsum(-1), (1, 0))
+    if checks and ((runs < 0).any() or (bounds[..., -1] != data.shape[axis]).any()):
+        raise RuntimeError(
+            f"the lengths must not be negative, and must add up to {data.shape[axis]} in each row"
+        )
+    return bounds
+
+
+def segment_reduce(
+    data: Tensor,
+    reduce: str,
+    lengths: Tensor | None,
+    indices: Tensor | None,
+    offsets: Tensor | None,
+    axis: int,
+    unsafe: bool,
+    initial: float | None,
+) -> Tensor:
+    if reduce not in _REDUCTIONS:
+        raise RuntimeError(f"reduce must be one of {list(_REDUCTIONS)}, not {reduce!r}")
+    runs = lengths if offsets is None else offsets
+    if runs is None or indices is not None:
+        raise RuntimeError("pass lengths or offsets; indices is not implemented")
+    if not data.is_floating_point():
+        raise NotImplementedError(f"expected floating data, not {data.dtype}")
+    axis = wrap_dim(axis, data.ndim)
+    bounds = _bounds(data, runs, offsets is None, axis, not (unsafe or data.is_meta))
+    positions = tcore.arange(data.shape[axis], device=data.device).expand(data.shape[: axis + 1])
+    # The first slot and the last take what lies outside every run.
+    slots = tcore.searchsorted(bounds, positions, right=True)
+    trailing = (..., *[None] * (data.ndim - axis - 1))
+    how, identity = _REDUCTIONS[reduce]
+    shape = [*data.shape[:axis], bounds.shape[-1] + 1, *data.shape[axis + 1 :]]
+    start = data.new_full(shape, identity if initial is None else initial)
+    totals = start.scatter_reduce(axis, slots[trailing].expand(data.shape), data, how)
+    result = totals.narrow(axis, 1, bounds.shape[-1] - 1)
+    if reduce == "mean":
+        counts = bounds.diff()[trailing]
+        result = result / (counts if initial is None else counts.clamp_min(1))
+    return result.contiguous()
