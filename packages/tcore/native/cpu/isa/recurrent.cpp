@@ -125,6 +125,19 @@ TC_INLINE void each_vector(const Tile& tile, const Body& body) {
   }
 }
 
+// A tile's parts of the rows are too scattered for the processor to foresee. Asked for before the
+// product, they arrive during it.
+template <class T>
+void prefetch(const Tile& tile, const T* rows, int64_t stride, int64_t parts, int64_t part_width) {
+  for (int64_t i = tile.first; i < tile.first + tile.count; ++i) {
+    for (int64_t part = 0; part < parts; ++part) {
+      const T* const start = rows + i * stride + part * part_width + tile.column;
+      for (int64_t j = 0; j < tile.columns; j += 64 / sizeof(T))
+        __builtin_prefetch(start + j, 0, 2);
+    }
+  }
+}
+
 template <class T>
 void copy_rows(const T* from, int64_t from_stride, T* to, int64_t to_stride, int64_t rows,
                int64_t columns) {
@@ -252,6 +265,8 @@ void recur(const Recurrence<T>& r, const T* input, const T* b_hh, T* output) {
     copy_rows(r.h, width, saved + row.previous, row.end, step.sequences, width);
     each_tile<T>(step.sequences, n, gates * width, [&](const Tile& tile) {
       for (int64_t gate = 0; gate < gates; ++gate) {
+        prefetch(tile, input + step.start * row.gates + gate * n, row.gates, 1, n);
+        prefetch(tile, saved + (gate + 1) * n, row.end, 1, n);
         w_hh.multiply(tile, gate, saved + row.previous, row.end, saved + gate * n, row.end, 0,
                       b_hh ? b_hh + gate * n : nullptr);
       }
@@ -270,7 +285,7 @@ void recur(const Recurrence<T>& r, const T* input, const T* b_hh, T* output) {
 template <class T>
 void recur_backward(const Recurrence<T>& r, const RecurrenceGradients<T>& grads) {
   const shapes::RecurrentRow& row = r.row;
-  const int64_t n = row.hidden, width = row.state;
+  const int64_t n = row.hidden, width = row.state, gates = shapes::gate_count(r.cell);
   const Weights<T> w_hh(r, {r.w_hh, width, 1}, row.gates, width), w_hr(r, {r.w_hr, n, 1}, width, n);
   const Scratch<T> unprojected(r.w_hr ? r.starts[1] * n : 0);
   // Each round first takes the later step's gates back to r.h. The last round does only that.
@@ -281,6 +296,8 @@ void recur_backward(const Recurrence<T>& r, const RecurrenceGradients<T>& grads)
                                      grads.input_gates + step.start * row.gates,
                                      grads.hidden_gates + step.start * row.gates};
     each_tile<T>(larger(step.sequences, later.sequences), width, row.gates, [&](const Tile& whole) {
+      prefetch(within(whole, step.sequences), saved, row.end, gates + 1, n);
+      prefetch(within(whole, step.sequences), own.input_gates, row.gates, gates, n);
       if (const Tile tile = within(whole, later.sequences); tile.count) {
         w_hh.multiply(tile, 0, grads.hidden_gates + later.start * row.gates, row.gates, r.h, width,
                       r.cell == Cell::gru);
