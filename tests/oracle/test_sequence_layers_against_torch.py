@@ -1,6 +1,7 @@
 """Each case runs in both libraries from one seed, and must leave their generators equal too."""
 
 import contextlib
+import io
 import types
 
 import numpy as np
@@ -179,3 +180,15 @@ def test_embedding_bags(mode, padding_idx):
         return [output, bag.weight], flatten([bag.weight, factors])
 
     agree(case)
+
+
+@pytest.mark.parametrize(("writer", "reader"), [(OURS, THEIRS), (THEIRS, OURS)])
+@pytest.mark.parametrize("name", ["LSTM", "TransformerEncoderLayer"])
+def test_whole_modules_cross_over_in_checkpoints(name, writer, reader):
+    layer, file = getattr(writer.nn, name)(2, 2, batch_first=True).eval(), io.BytesIO()
+    writer.core.save(layer, file)
+    file.seek(0)
+    loaded = reader.core.load(file, weights_only=False)
+    x = [[[1.0, 2.0], [0.0, -1.0]]]
+    got, expected = loaded(reader.core.tensor(x))[0], layer(writer.core.tensor(x))[0]
+    np.testing.assert_allclose(got.tolist(), expected.tolist(), atol=1e-5)

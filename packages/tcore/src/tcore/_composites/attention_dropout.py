@@ -16,6 +16,9 @@ _BLOCK = 1 << 22  # weights whose draws are held at once
 _FEW_KEYS = 512  # so few that a query's draws take about as much room as its features
 
 
+_Operands = tuple[Tensor, Tensor, Tensor, Tensor | None, bool]
+
+
 def kept_scale(p: float) -> float:
     return 1 / (1 - p) if p < 1 else 0.0
 
@@ -55,7 +58,7 @@ def _blocks(
     causal: bool,
     p: float,
     generator: Generator,
-) -> Iterator[tuple[Any, Any, tuple[Any, ...], Tensor]]:
+) -> Iterator[tuple[Any, Any, _Operands, Tensor]]:
     """Each block's index in the queries and in the keys, its operands and its draws."""
     batches, heads, queries = query.shape[:3]
     keys, group = key.shape[2], heads // key.shape[1]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+import tcore
 from tcore import Tensor, ops
 from tcore._widening import wide
 
@@ -28,13 +27,25 @@ def dense_backward(
     return grad / summed(indices.new_ones(indices.numel(), 1)).clamp(min=1)
 
 
-def bag(weight: Tensor, indices: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
-    *settings, padding_idx = arguments
+def bag(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: bool,
+    mode: int,
+    sparse: bool,
+    per_sample_weights: Tensor | None,
+    include_last_offset: bool,
+    padding_idx: int | None,
+) -> tuple[Tensor, ...]:
     rows = len(weight) if weight.dim() else 0
     if padding_idx is not None and not -rows <= padding_idx < rows:
         raise RuntimeError(f"padding_idx must be in [{-rows}, {rows}), but it is {padding_idx}")
     padding = -1 if padding_idx is None else padding_idx % rows
-    return tuple(ops._embedding_bag(weight, indices, *settings, padding))
+    if indices.dtype in (tcore.uint8, tcore.int8, tcore.int16):
+        indices = indices.long()
+    settings = scale_grad_by_freq, mode, sparse, per_sample_weights, include_last_offset
+    return tuple(ops._embedding_bag(weight, indices, offsets, *settings, padding))
 
 
 def bag_backward(

@@ -30,6 +30,7 @@ def _layer(
             f"{tuple(w_ih.shape)}: their last sizes must be equal"
         )
     gates = ops.linear(input, w_ih, b_ih)
+    operands: tuple[Any, Any, Any, Any, Any, Any]
     operands = (gates, states[0], states[1] if cell == LSTM else None, w_hh, b_hh, w_hr)
     if gates.dtype in _NATIVE:
         return tuple(ops._recurrent_layer(*operands, batch_sizes, cell, reverse))[:3]
@@ -38,8 +39,10 @@ def _layer(
     dtypes = {operand.dtype for operand in operands if operand is not None}
     if len(dtypes) > 1 and not tcore.amp.is_active():
         raise RuntimeError(f"the input, states and weights must have one dtype, not {dtypes}")
-    widened = [None if operand is None else wide(operand) for operand in operands]
-    results = ops._recurrent_layer(*widened, batch_sizes, cell, reverse)[:3]
+    x, h, c, w_hh, b_hh, w_hr = (
+        operand if operand is None else wide(operand) for operand in operands
+    )
+    results = ops._recurrent_layer(x, h, c, w_hh, b_hh, w_hr, batch_sizes, cell, reverse)[:3]
     return [None if result is None else result.to(states[0].dtype) for result in results]
 
 

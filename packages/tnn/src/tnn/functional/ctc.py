@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import tcore
 from tcore import Tensor, ops
@@ -34,7 +35,7 @@ def ctc_loss(
     """
     if reduction not in _REDUCTIONS:
         raise ValueError(f"ctc_loss: {reduction=} must be one of {_REDUCTIONS}")
-    lengths = input_lengths, target_lengths
+    lengths: tuple[Any, Any] = input_lengths, target_lengths
     if isinstance(input_lengths, Tensor) != isinstance(target_lengths, Tensor):
         lengths = tcore.as_tensor(input_lengths), tcore.as_tensor(target_lengths)
     number = _REDUCTIONS.index(reduction)

@@ -24,6 +24,8 @@ class MultiheadAttention(Module):
     ((5, 2, 8), (2, 5, 5))
     """
 
+    __module__ = "tnn.modules.activation"  # where PyTorch looks for it when it loads a pickle
+
     bias_k: Parameter | None
     bias_v: Parameter | None
 

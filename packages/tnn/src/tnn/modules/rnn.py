@@ -131,6 +131,11 @@ class RNNBase(Module):
         # Looked up at each call, so that replaced and parametrised weights take effect.
         return [getattr(self, name) for name in self._flat_weights_names]
 
+    def __getstate__(self) -> dict[str, Any]:
+        # PyTorch needs this list in order to load the pickle.
+        weights = [self._parameters.get(name) for name in self._flat_weights_names]
+        return super().__getstate__() | {"_flat_weights": weights}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         cached = ("_flat_weights", "_flat_weight_refs")  # in PyTorch's pickles
         kept = {name: value for name, value in state.items() if name not in cached}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -128,6 +129,13 @@ class TransformerEncoderLayer(_Layer):
 
     _ATTENTIONS = ("self_attn",)
 
+    @functools.cached_property
+    def activation_relu_or_gelu(self) -> int:
+        """1 for ReLU, 2 for GELU and 0 for any other activation."""
+        if self.activation is F.relu or isinstance(self.activation, ReLU):
+            return 1
+        return 2 if self.activation is F.gelu or isinstance(self.activation, GELU) else 0
+
     def forward(
         self,
         src: Tensor,
@@ -186,14 +194,14 @@ def _would_nest(layer: Module) -> bool:
     """Whether PyTorch's inference leaves out the padding for such layers."""
     if not isinstance(layer, TransformerEncoderLayer) or layer.norm_first:
         return False
-    attention, activation = layer.self_attn, layer.activation
+    attention = layer.self_attn
     return bool(
         isinstance(attention, MultiheadAttention)
         and attention.batch_first
         and attention.in_proj_weight is not None
         and attention.in_proj_bias is not None
         and attention.num_heads % 2 == 0
-        and (activation in (F.relu, F.gelu) or isinstance(activation, (ReLU, GELU)))
+        and layer.activation_relu_or_gelu
     )
 
 
@@ -325,9 +333,19 @@ class Transformer(Module):
         super().__init__()
 
         def stack(kind: Callable[..., Module], layer: type[_Layer], count: int) -> Module:
-            sizes = d_model, nhead, dim_feedforward
-            style = activation, layer_norm_eps, batch_first, norm_first, bias
-            first = layer(*sizes, dropout, *style, device, dtype)
+            first = layer(
+                d_model,
+                nhead,
+                dim_feedforward,
+                dropout,
+                activation,
+                layer_norm_eps,
+                batch_first,
+                norm_first,
+                bias,
+                device,
+                dtype,
+            )
             norm = LayerNorm(d_model, layer_norm_eps, bias=bias, device=device, dtype=dtype)
             return kind(first, count, norm)
 
