@@ -60,12 +60,25 @@ void Storage::grow(int64_t bytes) {
   bytes_ = bytes;
 }
 
+// Memory whose address was handed out stays until the storage goes, so that no array dangles.
 void Storage::replace(void* data, void (*done)(void*), void* owner) {
-  free_own();
+  if (done_) {
+    struct Both {
+      void (*done[2])(void*);
+      void* owner[2];
+    };
+    owner = new Both{{done, done_}, {owner, owner_}};
+    done = [](void* pointer) {
+      const Both* const both = static_cast<Both*>(pointer);
+      for (int i = 0; i < 2; ++i) both->done[i](both->owner[i]);
+      delete both;
+    };
+  }
+  if (resizable_) free_own();
   data_ = static_cast<char*>(data);
   resizable_ = read_only_ = false;
-  void* const old_owner = std::exchange(owner_, owner);
-  if (const auto old_done = std::exchange(done_, done)) old_done(old_owner);
+  done_ = done;
+  owner_ = owner;
 }
 
 void Storage::move_to(int64_t capacity) {
