@@ -2,6 +2,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "python/casters.h"
+#include "python/shared_storage.h"
 #include "python/transforms.h"
 
 namespace tc::python {
@@ -47,6 +48,7 @@ void bind_storage(nb::module_& module) {
         return reinterpret_cast<uintptr_t>(self.storage.get());
       });
 
+  bind_shared_storage(module);
   module.def("tensor_over", [](const StorageObject& bytes, Dtype dtype, std::vector<int64_t> shape,
                                std::vector<int64_t> strides, int64_t offset) {
     return tensor_over(bytes.storage, dtype, shape, strides, offset);

@@ -8,7 +8,7 @@ import importlib as _importlib
 import typing as _typing
 from math import e, inf, nan, pi
 
-from tcore import _C, _device, _dtype
+from tcore import _C, _device, _dtype, _reducer_hook
 from tcore._C import (
     Generator,
     Size,
@@ -102,6 +102,7 @@ from tcore.storage import TypedStorage, UntypedStorage, from_file, is_storage
 
 _C.register_constants(_dtype.DTYPES, _dtype.MEMORY_FORMATS, _device.DEVICES, strided)
 _C.register_classes(Tensor, Parameter)
+_reducer_hook.install()
 
 __version__ = "1!0.1.0"
 
@@ -119,6 +120,7 @@ _LAZY = {
     "set_printoptions": "_printing",
     "lobpcg": "_lobpcg",
     "get_include": "_headers",
+    "sharing": None,
     "testing": None,
     "serialization": None,
     **dict.fromkeys(["load", "save"], "serialization"),
@@ -147,6 +149,7 @@ if _typing.TYPE_CHECKING:
         ops,
         return_types,
         serialization,
+        sharing,
         signal,
         special,
         storage,

@@ -17,7 +17,9 @@ ALIASES = {
     # An installed package brings its own table. These let the error name one that is missing.
     "torch.autograd": "tautograd",
     "torch.func": "tautograd.func",
+    "torch.multiprocessing": "tdata.multiprocessing",
     "torch.nn": "tnn",
     "torch.optim": "tnn.optim",
     "torch.utils.checkpoint": "tautograd.checkpoint",
+    "torch.utils.data": "tdata",
 }

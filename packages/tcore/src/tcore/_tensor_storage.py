@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import tcore
+from tcore import _reducer_hook
 from tcore._device import DeviceLike
 from tcore._dtype import dtype, layout, strided
 from tcore._methods import TensorMethods
@@ -29,6 +30,10 @@ class StorageMethods(TensorMethods):
     is_xla: bool = _is_on("xla")
     # Every tensor is dense and strided.
     is_sparse = is_sparse_csr = is_nested = is_quantized = is_mkldnn = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        _reducer_hook.register(cls)
 
     @property
     def _tensor(self) -> Tensor:
@@ -95,6 +100,20 @@ class StorageMethods(TensorMethods):
     def storage(self) -> TypedStorage:
         """Its storage, read as elements of its dtype."""
         return tcore.TypedStorage._over(self._tensor)
+
+    def share_memory_(self) -> Self:
+        """Move its storage to memory that other processes can map: see `is_shared`.
+
+        >>> x = tcore.zeros(2, 2)
+        >>> x[0].share_memory_().is_shared(), x.is_shared()
+        (True, True)
+        """
+        self.untyped_storage().share_memory_()
+        return self
+
+    def is_shared(self) -> bool:
+        """Whether `multiprocessing` can send it without a copy. A GPU tensor always is."""
+        return self.untyped_storage().is_shared()
 
     def storage_type(self) -> Any:
         """The storage class of its dtype, such as `FloatStorage`."""

@@ -26,6 +26,9 @@ class _Elements:
     def _over(cls, tensor: Tensor) -> Self:
         raise NotImplementedError
 
+    def untyped(self) -> UntypedStorage:
+        raise NotImplementedError
+
     def size(self) -> int:
         return self._flat().numel()
 
@@ -60,6 +63,18 @@ class _Elements:
             )
         self._flat().resize_(size)
         return self
+
+    def share_memory_(self) -> Self:
+        """Move it to memory that other processes can map. It can then no longer grow."""
+        if (flat := self.untyped()._flat()).is_cpu:
+            tcore.sharing.move_to_shared_memory(flat)
+        return self
+
+    def is_shared(self) -> bool:
+        flat = self.untyped()._flat()
+        if flat.is_cpu:
+            return not flat.numel() or _C.shared_descriptor(flat) >= 0
+        return not flat.is_meta
 
     def __len__(self) -> int:
         return self.size()
@@ -132,8 +147,9 @@ class UntypedStorage(_Elements, _C.StorageBase):
                 if not shared:
                     raise RuntimeError(f"from_file: {filename!r} has {size} bytes, not {nbytes}")
                 file.truncate(nbytes)
-            access = mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY
-            mapped = mmap.mmap(file.fileno(), nbytes, access=access)
+            if shared:
+                return cls._over(_C.bytes_of_file(file.fileno(), nbytes, True))
+            mapped = mmap.mmap(file.fileno(), nbytes, access=mmap.ACCESS_COPY)
         return cls._over(tcore.frombuffer(mapped, dtype=uint8))
 
     def untyped(self) -> Self:
