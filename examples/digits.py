@@ -12,6 +12,7 @@ from sklearn.model_selection import train_test_split
 from tqdm import trange
 
 import tcore
+import tdata
 import tnn
 import tnn.functional as F
 from tcore import Tensor
@@ -46,20 +47,21 @@ def network() -> tnn.Module:
     )
 
 
-def train(model: tnn.Module, images: Tensor, labels: Tensor, epochs: int) -> None:
+def train(model: tnn.Module, dataset: tdata.TensorDataset, epochs: int, device: str) -> None:
     optimizer = tnn.optim.AdamW(model.parameters(), lr=LEARNING_RATE)
+    loader = tdata.DataLoader(dataset, BATCH_SIZE, shuffle=True)
     model.train()
     progress = trange(epochs, desc="training", unit="epoch")
     for epoch in progress:
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - epoch / epochs)
         total = 0.0
-        for batch in tcore.randperm(len(images)).split(BATCH_SIZE):
-            loss = F.cross_entropy(model(images[batch]), labels[batch])
+        for images, labels in loader:
+            loss = F.cross_entropy(model(images.to(device)), labels.to(device))
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
-            total += loss.item() * len(batch)
-        progress.set_postfix(loss=f"{total / len(images):.4f}")
+            total += loss.item() * len(labels)
+        progress.set_postfix(loss=f"{total / len(dataset):.4f}")
 
 
 def accuracy(model: tnn.Module, images: Tensor, labels: Tensor) -> float:
@@ -72,12 +74,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Train a CNN on handwritten digits.")
     parser.add_argument("--epochs", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
 
     tcore.manual_seed(options.seed)
     train_images, test_images, train_labels, test_labels = load(options.seed)
-    model = network()
-    train(model, train_images, train_labels, options.epochs)
+    model = network().to(options.device)
+    train(model, tdata.TensorDataset(train_images, train_labels), options.epochs, options.device)
+    test_images, test_labels = test_images.to(options.device), test_labels.to(options.device)
     print(f"test accuracy: {accuracy(model, test_images, test_labels):.2f}")
 
 
