@@ -1,5 +1,6 @@
 """The limited dtypes beside PyTorch's: casts bit for bit, promotion, and printing."""
 
+import io
 import itertools
 import warnings
 
@@ -55,3 +56,13 @@ def test_promotion_agrees(a, b):
 @pytest.mark.parametrize("number", [True, 3, 2.5, 1j])
 def test_numbers_promote_and_print_alike(name, number):
     assert_agree(lambda m: m.tensor([1, 20, 3]).to(getattr(m, name)) * number)
+
+
+@pytest.mark.parametrize("name", LIMITED)
+@pytest.mark.parametrize(("writer", "reader"), [(tcore, torch), (torch, tcore)])
+def test_each_loads_what_the_other_saves(name, writer, reader):
+    file = io.BytesIO()
+    writer.save(writer.tensor([1, 2, 3]).to(getattr(writer, name))[1:], file)
+    file.seek(0)
+    loaded = reader.load(file)
+    assert (loaded.dtype, loaded.tolist()) == (getattr(reader, name), [2, 3])

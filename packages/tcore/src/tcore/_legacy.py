@@ -7,7 +7,7 @@ from typing import Any
 import tcore
 from tcore import _C
 from tcore._device import DeviceLike
-from tcore._dtype import OLD_PREFIXES, dtype
+from tcore._dtype import OLD_CLASS_NAMES, OLD_PREFIXES, dtype
 from tcore._tensor import Tensor
 from tcore.storage import TypedStorage, elements_of, is_storage
 
@@ -54,6 +54,7 @@ CLASSES: dict[str, Any] = {
     prefix + kind: meta(prefix + kind, (), {"dtype": dtype, "__module__": "tcore"})
     for kind, meta in (("Tensor", _TensorType), ("Storage", _StorageType))
     for dtype, prefix in OLD_PREFIXES.items()
+    if prefix + kind in OLD_CLASS_NAMES
 }
 
 
@@ -69,7 +70,10 @@ def type_name(tensor: Tensor) -> str:
 
 
 def storage_type(tensor: Tensor) -> Any:
-    return CLASSES[f"{OLD_PREFIXES[tensor.dtype]}Storage"]
+    name = f"{OLD_PREFIXES[tensor.dtype]}Storage"
+    if name not in CLASSES:
+        raise RuntimeError(f"storage_type: {tensor.dtype} has none; use untyped_storage()")
+    return CLASSES[name]
 
 
 def resolve(given: Any) -> tuple[str, dtype]:
