@@ -3,7 +3,7 @@
 # ruff: noqa: F401, F403
 # mypy: implicit-reexport
 
-from tnn.utils import parametrizations, parametrize, prune, stateless
+from tnn.utils import parametrizations, parametrize, prune, rnn, stateless
 from tnn.utils.clip_grad import *
 from tnn.utils.convert_parameters import *
 from tnn.utils.fusion import *
