@@ -2,6 +2,7 @@
 
     python compare.py [PATTERN ...] [--at-least RATIO] [--floor RATIO]
     python compare.py 'model/*' --peer compiled --subject tcore-compiled
+    python compare.py 'model/*' 'kernel/*' --device cuda
 
 A speed-up is the peer's time over the subject's: the median of alternating rounds. A workload
 whose results, gradients or updates differ between the two counts as failed. One that falls under
@@ -13,6 +14,7 @@ from __future__ import annotations
 
 import argparse
 import fnmatch
+import functools
 import importlib
 import json
 import os
@@ -48,18 +50,19 @@ INFERENCE_ONLY = {"freeze", "export"}
 
 
 def sample(tensor: Any) -> list[float]:
-    flat = tensor.detach().float().numpy().ravel()
+    flat = tensor.detach().float().cpu().numpy().ravel()
     return flat[:: flat.size // 1021 + 1].tolist()
 
 
 def evidence(step: Any) -> dict[str, list[float]]:
     """Warm the step up, and return what it computed, so that skipped work shows."""
     parameters = getattr(step, "parameters", {})
-    before = {name: p.detach().numpy().copy() for name, p in parameters.items()}
+    before = {name: p.detach().cpu().numpy().copy() for name, p in parameters.items()}
     step()
     found = {f"gradient of {name}": sample(p.grad) for name, p in parameters.items()}
     found["update"] = [
-        float(np.linalg.norm(p.detach().numpy() - before[name])) for name, p in parameters.items()
+        float(np.linalg.norm(p.detach().cpu().numpy() - before[name]))
+        for name, p in parameters.items()
     ]
     found["result"] = sample([step() for _ in range(WARM_UP_STEPS)][-1])
     return found
@@ -91,7 +94,23 @@ def prepare(step: Any, mode: str) -> Any:
     return step
 
 
-def serve(workloads_file: str, mode: str) -> None:
+def moved(step: Any, device: str) -> Any:
+    """The same step, with its model and its tensors on a device."""
+    if device == "cpu":
+        return step
+
+    def move(item: Any) -> Any:
+        return item.to(device) if hasattr(item, "to") else item
+
+    if isinstance(step, functools.partial):
+        return functools.partial(move(step.func), *map(move, step.args))
+    if not hasattr(step, "model"):
+        raise ValueError("this workload runs only on the CPU")
+    vars(step).update({name: move(item) for name, item in vars(step).items()})
+    return step
+
+
+def serve(workloads_file: str, mode: str, device: str) -> None:
     """Answer one request a line: `names`, `load NAME` or `time`."""
     sys.path += [str(Path(workloads_file).parent), str(Path(__file__).parent)]
     workloads = importlib.import_module(Path(workloads_file).stem).WORKLOADS
@@ -102,22 +121,27 @@ def serve(workloads_file: str, mode: str) -> None:
             if verb == "names":
                 value: Any = list(workloads)
             elif verb == "load":
-                step = prepare(workloads[name](), mode)
+                step = prepare(moved(workloads[name](), device), mode)
                 value = evidence(step)
                 calls = 1
-                while seconds_for(step, calls) < ROUND_SECONDS / 2:
+                while seconds_for(step, calls, device) < ROUND_SECONDS / 2:
                     calls *= 2
             else:
-                value = seconds_for(step, calls) / calls
+                value = seconds_for(step, calls, device) / calls
             print(json.dumps({"value": value}), flush=True)
         except Exception as error:
             print(json.dumps({"error": f"{type(error).__name__}: {error}"}), flush=True)
 
 
-def seconds_for(step: Any, calls: int) -> float:
+def seconds_for(step: Any, calls: int, device: str) -> float:
+    import torch
+
+    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
+    wait()
     start = time.perf_counter()
     for _ in range(calls):
         step()
+    wait()
     return time.perf_counter() - start
 
 
@@ -134,10 +158,10 @@ def busy_cores() -> float:
 
 
 class Runner:
-    def __init__(self, name: str, workloads_file: str) -> None:
+    def __init__(self, name: str, workloads_file: str, device: str) -> None:
         launcher, mode = RUNNERS[name]
         self.command = [sys.executable, *launcher, __file__, "--serve", mode]
-        self.command += ["--workloads", workloads_file]
+        self.command += ["--workloads", workloads_file, "--device", device]
         self.process: subprocess.Popen[str] | None = None
 
     def close(self) -> None:
@@ -188,17 +212,20 @@ def main() -> int:
     parser.add_argument("--workloads", default=str(Path(__file__).with_name("workloads.py")))
     parser.add_argument("--peer", choices=RUNNERS, default="pytorch")
     parser.add_argument("--subject", choices=RUNNERS, default="tcore")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--serve", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.serve:
-        serve(args.workloads, args.serve)
+        serve(args.workloads, args.serve, args.device)
         return 0
 
     if all(busy_cores() > 0.4 for _ in range(QUIET_TRIES)):
         print("speed: not measured, because other programs are using the processor")
         return 1
 
-    peer, subject = Runner(args.peer, args.workloads), Runner(args.subject, args.workloads)
+    peer, subject = (
+        Runner(name, args.workloads, args.device) for name in (args.peer, args.subject)
+    )
     names = [n for n in peer.ask("names") if any(fnmatch.fnmatch(n, p) for p in args.patterns)]
     if INFERENCE_ONLY & {RUNNERS[args.peer][1], RUNNERS[args.subject][1]}:
         names = [n for n in names if not n.endswith("-train")]

@@ -12,6 +12,7 @@ from codegen import (
     autocast,
     bindings,
     composites,
+    cuda,
     derivatives,
     pointwise,
     reductions,
@@ -38,6 +39,7 @@ TARGETS: dict[str, list[Renderer]] = {
         stubs.render,
     ],
     "tautograd": [derivatives.render, transform_rules.render],
+    "tcuda": [cuda.render],
     "stubs": [partial(stubs.render, folder="tcore")],  # laid out for mypy, with no build
     "reference": [reference.render],
 }

@@ -32,6 +32,8 @@ _SPECIAL_UNARY = """erfcx log_ndtr airy_ai bessel_j0 bessel_j1 bessel_y0 bessel_
 _SPECIAL_BINARY = """polygamma zeta igamma igammac hermite_polynomial_h hermite_polynomial_he
     chebyshev_polynomial_t chebyshev_polynomial_u chebyshev_polynomial_v chebyshev_polynomial_w
     laguerre_polynomial_l legendre_polynomial_p"""
+# Those of `cpu/scalar/special.h`.
+SPECIAL_FUNCTIONS = {*f"{_SPECIAL_UNARY} {_SPECIAL_BINARY} lgamma digamma xlog1py".split()}
 FUNCTIONS = {
     "where": Function("mvv"),
     "logical_not": Function("m", "m"),

@@ -115,7 +115,7 @@ def _describe(entry: Entry) -> str:
     return ", ".join(map(str, fields))
 
 
-def _kernel(entry: Entry) -> Kernel:
+def kernel_of(entry: Entry) -> Kernel:
     rule, arguments = entry.pointwise, entry.op.arguments
     simd, choices = bool(rule.get("simd")), rule.get("choices", [])
     with entry.blamed():
@@ -150,7 +150,7 @@ def render(schema: Schema) -> dict[str, str]:
     files = {"generated/pointwise_rules.h": fill("pointwise_rules.h.j2", rules=rules)}
     vectorised: list[Kernel] = []
     for family, entries in schema.families.items():
-        if kernels := [_kernel(entry) for entry in entries if entry.pointwise]:
+        if kernels := [kernel_of(entry) for entry in entries if entry.pointwise]:
             text = fill("pointwise.cpp.j2", family=family, kernels=kernels)
             files[f"generated/{family}_pointwise.cpp"] = text
             vectorised += [kernel for kernel in kernels if kernel.vector_types]

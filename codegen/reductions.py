@@ -54,7 +54,7 @@ class Fold:
     simd: bool
 
 
-def _translate(text: object, names: list[str], simd: bool) -> str:
+def translate(text: object, names: list[str], simd: bool) -> str:
     translator = Translator(tuple(Argument(name, Type("Tensor")) for name in names), [], simd)
     translator.operands = {name: name for name in names}
     return translator.value(parse_expression(text))
@@ -92,8 +92,8 @@ def _runner(entry: Entry, folds: dict[Fold, set[str]]) -> dict[str, object]:
     rule, simd = entry.reduce, bool(entry.reduce.get("simd"))
     fold = Fold(
         _LIMITS.get(rule["identity"], f"T({rule['identity']})"),
-        _translate(rule.get("map", "input"), ["input"], simd),
-        _translate(rule["combine"], ["a", "b"], simd),
+        translate(rule.get("map", "input"), ["input"], simd),
+        translate(rule["combine"], ["a", "b"], simd),
         simd,
     )
     accumulators = _accumulators(entry)
@@ -113,7 +113,7 @@ def _runner(entry: Entry, folds: dict[Fold, set[str]]) -> dict[str, object]:
         "fold": list(folds).index(fold),
         "simd": simd,
         "accumulators": accumulators,
-        "finish": "finish" in rule and _translate(rule["finish"], ["total", "count"], False),
+        "finish": "finish" in rule and translate(rule["finish"], ["total", "count"], False),
         "rule": ", ".join(fields),
         "dim": dim[0] if dim else "none_value()",
         "keepdim": values.get("keepdim", "false"),

@@ -11,7 +11,7 @@
   variants: [method]
   mixed_devices: true
   kernel: copy_into
-  vjp: {input: zeros_like(grad), src: grad}
+  vjp: {input: zeros_like(grad), src: "to.device(grad, src.device)"}
 
 - op: fill_.Scalar(Tensor(a!) input, Scalar value) -> Tensor(a!)
   doc: |
@@ -51,7 +51,7 @@
 - op: _to_copy(Tensor input, *, Dtype? dtype=None, Device? device=None, bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor
   mixed_devices: true
   kernel: to_copy
-  vjp: {input: grad}
+  vjp: {input: "to.device(grad, input.device)"}
 
 - op: fill.Scalar(Tensor input, Scalar value) -> Tensor
   doc: |

@@ -1,6 +1,7 @@
 // The functions of pointwise expressions, on one bool, integer or float.
 //
-// Integer arithmetic wraps, and nothing traps.
+// Integer arithmetic wraps, and nothing traps. tcuda compiles this folder and cpu/special/ for the
+// GPU too, so they use no more of the standard library than its kernels/standard/ stands in for.
 #pragma once
 
 #include "tensor/error.h"
@@ -71,15 +72,12 @@ T square(T a) {
   return mul(a, a);
 }
 
-template <Integral T>
-void check_divisor(T divisor) {
-  TC_CHECK(divisor != 0, "ZeroDivisionError: an integer cannot be divided by zero");
-}
-
 // Integers round towards zero. The most negative one over -1 would trap.
 template <class T>
 T div(T a, T b) {
-  if constexpr (Integral<T>) check_divisor(b);
+  if constexpr (Integral<T>) {
+    TC_CHECK(b != 0, "ZeroDivisionError: an integer cannot be divided by zero");
+  }
   if constexpr (Integral<T> && std::is_signed_v<T>) {
     if (b == -1) return neg(a);
   }

@@ -15,7 +15,7 @@ struct Point {
 // From x to x + h by Taylor's series, in which the equation gives k (k - 1) c[k] = x c[k - 2] +
 // c[k - 3]. The terms here are c[k] h^k.
 template <int Terms>
-Point advance(Point from, double x, double h) {
+constexpr Point advance(Point from, double x, double h) {
   double oldest = 0, older = from.value, last = from.slope * h;
   double value = older + last, slope = last;
 #pragma GCC unroll 24
@@ -30,18 +30,19 @@ Point advance(Point from, double x, double h) {
 
 // Going left, any solution soon becomes a multiple of Ai, which Ai(0) then fixes.
 struct Knots {
-  Knots() {
+  constexpr Knots() : at() {
     Point point{1, -4};
     for (int i = 16 * kKnotsPerUnit; i > -kMiddle; --i) {
       point = advance<24>(point, double(i) / kKnotsPerUnit, -1. / kKnotsPerUnit);
       if (i - 1 <= kMiddle) at[kMiddle + i - 1] = point;
     }
-    const double scale = 1 / (cbrt(9.0) * tgamma(2. / 3) * at[kMiddle].value);
+    const double scale = 0.3550280538878172 / at[kMiddle].value;  // 1 / (3^(2/3) Gamma(2/3))
     for (Point& knot : at) knot = {knot.value * scale, knot.slope * scale};
   }
 
   Point at[2 * kMiddle + 1];
 };
+constexpr Knots kKnots;
 
 // The asymptotic series, with its terms gathered by their index modulo 4 for the signs.
 double far_out(double x) {
@@ -61,10 +62,9 @@ double far_out(double x) {
 double airy_ai(double x) {
   if (!isfinite(x)) return kNan;
   if (fabs(x) > kReach) return far_out(x);
-  static const Knots knots;
   const int nearest = int(x * kKnotsPerUnit + kMiddle + 0.5);
   const double knot = double(nearest - kMiddle) / kKnotsPerUnit;
-  return advance<16>(knots.at[nearest], knot, x - knot).value;
+  return advance<16>(kKnots.at[nearest], knot, x - knot).value;
 }
 
 }  // namespace tc::cpu::special

@@ -1,0 +1,52 @@
+// The functions of the schema's expressions, as `math::name`: tcore's scalar ones, and those that
+// tcore has only for vectors.
+#pragma once
+
+#include "common.cuh"
+#include "cpu/scalar/exact.h"
+
+namespace tc::cpu::scalar {
+
+template <Floating T>
+T logit(T p) {
+  return log(p / (1 - p));
+}
+
+// Equal arguments are set apart, because two infinities have no difference.
+template <Floating T>
+T logaddexp(T a, T b) {
+  return maximum(a, b) + log1p(exp(a == b ? 0 : -abs(a - b)));
+}
+
+template <Floating T>
+T normal_pdf(T x) {
+  return exp(x * x * T(-0.5)) * T(0.3989422804014327);
+}
+
+template <Floating T>
+T normal_cdf(T x) {
+  return erfc(x * T(-0.7071067811865476)) * T(0.5);
+}
+
+inline float erfinv(float x) { return ::erfinvf(x); }
+inline double erfinv(double x) { return ::erfinv(x); }
+inline float ndtri(float p) { return ::normcdfinvf(p); }
+inline double ndtri(double p) { return ::normcdfinv(p); }
+
+template <Floating T>
+T pow_uniform(T base, T exponent) {
+  if (exponent == 2) return base * base;
+  if (exponent == 1) return base;
+  if (exponent == 3) return base * base * base;
+  if (exponent == T(0.5)) return sqrt(base);
+  if (exponent == T(-0.5)) return 1 / sqrt(base);
+  if (exponent == -1) return 1 / base;
+  if (exponent == -2) return 1 / (base * base);
+  return pow(base, exponent);
+}
+
+}  // namespace tc::cpu::scalar
+
+namespace tc {
+namespace math = cpu::scalar;
+}
