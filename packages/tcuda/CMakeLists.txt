@@ -29,4 +29,4 @@ install(TARGETS _C LIBRARY DESTINATION tcuda)
 install(FILES ${tcore}/native/tensor/numbers.h ${tcore}/native/tensor/float8.h
         DESTINATION tcuda/shared/tensor)
 install(DIRECTORY ${tcore}/native/cpu/scalar ${tcore}/native/cpu/special
-        DESTINATION tcuda/shared/cpu PATTERN kernel.h EXCLUDE PATTERN complex_library.h EXCLUDE)
+        DESTINATION tcuda/shared/cpu REGEX "/(kernel|complex_library|piecewise).h$" EXCLUDE)

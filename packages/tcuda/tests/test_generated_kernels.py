@@ -44,6 +44,10 @@ def calls(entry, name):
 @pytest.mark.parametrize(("entry", "name"), list(pointwise_cases()))
 def test_pointwise_ops_and_their_gradients(entry, name):
     op = op_of(entry.op)
+
+    def by_name(arguments):
+        return op(**arguments)
+
     has_gradient = (
         name == "float32" and entry.has_gradient and any((entry.partials or entry.vjp).values())
     )
@@ -52,14 +56,14 @@ def test_pointwise_ops_and_their_gradients(entry, name):
             op(**call)
         except (RuntimeError, TypeError) as refusal:  # by a rule of its own, on every device
             with pytest.raises(type(refusal)):
-                check(op, **call)
+                check(by_name, call)
         else:
             differentiable = all(
                 entry.partials.get(key, entry.vjp.get(key))
                 for key, v in call.items()
                 if getattr(v, "dtype", 0) == tcore.float32
             )
-            check(op, **call, grad=has_gradient and differentiable)
+            check(by_name, call, grad=has_gradient and differentiable)
 
 
 @pytest.mark.parametrize(
@@ -143,6 +147,7 @@ def test_reductions_and_their_gradients(entry, dtype):
     dims = [] if "dim" not in types else [[0, 2], [1]] if types["dim"].is_list else [0, -1]
     for options in [{"dim": dim, "keepdim": False} for dim in dims] or [{}]:
         grad = dtype == tcore.float32 and entry.has_gradient
+        options |= {"dtype": None} if "dtype" in types else {}
         check(op_of(entry.op), sample(3, 4, 2, dtype=dtype), grad=grad, **options)
 
 

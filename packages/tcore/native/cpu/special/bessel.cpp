@@ -100,16 +100,6 @@ double scaled_k(int order, double x) {
   return x > kIntegralK ? scaled_k_by_integral(order, x) : modified_k(order, x) * exp(x);
 }
 
-// An even or an odd function, from a table that is made on first use. An odd one is divided by x
-// there, which keeps its digits near zero.
-template <double (*Function)(int, double), int Order>
-double tabulated(double x) {
-  static const Piecewise table([](double at) { return Function(Order, at) / (Order ? at : 1); });
-  const double size = fabs(x);
-  if (!(size > 0x1p-10 && size < Piecewise::kEnd)) return Function(Order, x);
-  return Order ? table(size) * x : table(size);
-}
-
 double first_kind(int order, double x) { return order ? j1(x) : j0(x); }
 
 }  // namespace
