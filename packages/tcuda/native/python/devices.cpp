@@ -19,6 +19,9 @@ const Binds devices([](nb::module_& module) {
     const OnDevice on(index);
     selected_device() = index;
   });
+  module.def("working_place", [] {
+    return nb::make_tuple(working_device(), current_stream(working_device())->capture);
+  });
   module.def("synchronize_device", synchronize_device);
   module.def("set_caching", set_caching);
 });

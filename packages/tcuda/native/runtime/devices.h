@@ -12,6 +12,7 @@ struct Stream {
   CUstream handle;
   int device;
   uint64_t capture_pool = 0;  // while a graph is captured: the pool that its memory comes from
+  uint64_t capture = 0;       // and the driver's number for that capture
   bool capturing() const { return capture_pool != 0; }
 };
 
