@@ -234,23 +234,3 @@
     True
   variants: [method]
   composite: random.log_normal
-
-- op: poisson(Tensor input, Generator? generator=None) -> Tensor
-  doc: |
-    A draw from the Poisson distribution of each rate.
-
-    >>> tcore.poisson(tcore.zeros(2))
-    tensor([0., 0.])
-  variants: [function]
-  python: {shape: counts.like_first, kernel: counts.poisson}
-  vjp: {input: zeros_like(grad)}
-
-- op: binomial(Tensor count, Tensor prob, Generator? generator=None) -> Tensor
-  doc: |
-    The number of successes in `count` trials, each with chance `prob`.
-
-    >>> tcore.binomial(tcore.tensor([5.0]), tcore.tensor([1.0]))
-    tensor([5.])
-  variants: [function]
-  python: {shape: counts.like_first, kernel: counts.binomial}
-  differentiable: false

@@ -54,3 +54,13 @@ def log_normal(input: Tensor, mean: float, std: float, generator: Generator | No
     _require_floating(input)
     draws = input.new_empty(input.shape, dtype=tcore.float64)
     return input.copy_(draws.normal_(mean, std, generator=generator).exp_())
+
+
+def dirichlet(input: Tensor, generator: Generator | None) -> Tensor:
+    if not input.is_floating_point():
+        raise NotImplementedError(f"it takes a floating dtype, not {input.dtype}")
+    # In float64, because the draws for a small concentration underflow float32.
+    draws = tcore._standard_gamma(input.double(), generator)
+    limits = tcore.finfo(input.dtype)
+    shares = (draws / draws.sum(-1, keepdim=True)).to(input.dtype)
+    return shares.clamp_(limits.tiny, 1 - limits.eps / 2)
