@@ -34,6 +34,7 @@
 
 - op: _standard_gamma_grad(Tensor input, Tensor output) -> Tensor
   kernel: standard_gamma_grad
+  vjp: {input: _second_draw_derivative(grad), output: _second_draw_derivative(grad)}
 
 - op: _sample_dirichlet(Tensor input, Generator? generator=None) -> Tensor
   doc: |
@@ -48,3 +49,11 @@
 
 - op: _dirichlet_grad(Tensor x, Tensor alpha, Tensor total) -> Tensor
   kernel: dirichlet_grad
+  vjp:
+    x: _second_draw_derivative(grad)
+    alpha: _second_draw_derivative(grad)
+    total: _second_draw_derivative(grad)
+
+# It raises. Until something differentiates a draw twice, `create_graph=True` works.
+- op: _second_draw_derivative(Tensor grad) -> Tensor
+  composite: random.second_derivative

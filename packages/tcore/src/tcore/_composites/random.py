@@ -64,3 +64,7 @@ def dirichlet(input: Tensor, generator: Generator | None) -> Tensor:
     limits = tcore.finfo(input.dtype)
     shares = (draws / draws.sum(-1, keepdim=True)).to(input.dtype)
     return shares.clamp_(limits.tiny, 1 - limits.eps / 2)
+
+
+def second_derivative(grad: Tensor) -> Tensor:
+    raise NotImplementedError("gamma and Dirichlet draws can be differentiated only once")
