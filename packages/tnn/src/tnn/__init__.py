@@ -19,6 +19,7 @@ _LAZY = {
 }
 
 if _typing.TYPE_CHECKING:
+    from tnn import distributions as distributions
     from tnn import grad as grad
     from tnn import optim as optim
     from tnn import utils as utils
