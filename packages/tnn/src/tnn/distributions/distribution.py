@@ -193,7 +193,5 @@ class Distribution:
 
     def __repr__(self) -> str:
         given = ((name, vars(self)[name]) for name in self.arg_constraints if name in vars(self))
-        shown = (
-            f"{name}: {value.item() if value.dim() == 0 else value.shape}" for name, value in given
-        )
+        shown = (f"{name}: {value if value.numel() == 1 else value.shape}" for name, value in given)
         return f"{type(self).__name__}({', '.join(shown)})"
