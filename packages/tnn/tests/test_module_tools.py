@@ -257,3 +257,9 @@ def test_a_global_backward_hook_of_the_older_kind_sees_the_last_op():
     with tnn.modules.module.register_module_backward_hook(lambda m, i, o: seen.append(o[0])):
         tnn.Tanh()(tcore.ones(2, requires_grad=True)).sum().backward()
     assert [grad.tolist() for grad in seen] == [[1, 1]]
+
+
+@pytest.mark.parametrize("name", ["attention", "utils"])
+def test_a_subpackage_is_not_hidden_by_a_file_of_layers(name):
+    assert name not in tnn.modules.__all__
+    assert getattr(tnn, name).__name__ == f"tnn.{name}"

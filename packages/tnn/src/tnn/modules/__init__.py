@@ -3,6 +3,8 @@
 # ruff: noqa: F401, F403
 # mypy: implicit-reexport
 
+import typing as _typing
+
 from tnn.modules import lazy
 from tnn.modules.activation import *
 from tnn.modules.adaptive import *
@@ -27,3 +29,7 @@ from tnn.modules.rnn import *
 from tnn.modules.sparse import *
 from tnn.modules.transformer import *
 from tnn.modules.upsampling import *
+
+if not _typing.TYPE_CHECKING:
+    # Only the classes: the submodules `utils` and `attention` would hide those of `tnn`.
+    __all__ = sorted(name for name, value in globals().items() if isinstance(value, type))
