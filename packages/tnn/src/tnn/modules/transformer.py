@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -94,6 +93,9 @@ class _Layer(Module):
         self.activation = (
             _get_activation_fn(activation) if isinstance(activation, str) else activation
         )
+        is_relu = self.activation is F.relu or isinstance(self.activation, ReLU)
+        is_gelu = self.activation is F.gelu or isinstance(self.activation, GELU)
+        self.activation_relu_or_gelu = is_relu + 2 * is_gelu
 
     def _residual(
         self, x: Tensor, norm: Activation, block: Callable[..., Tensor], *args: Any
@@ -128,13 +130,6 @@ class TransformerEncoderLayer(_Layer):
     """
 
     _ATTENTIONS = ("self_attn",)
-
-    @functools.cached_property
-    def activation_relu_or_gelu(self) -> int:
-        """1 for ReLU, 2 for GELU and 0 for any other activation."""
-        if self.activation is F.relu or isinstance(self.activation, ReLU):
-            return 1
-        return 2 if self.activation is F.gelu or isinstance(self.activation, GELU) else 0
 
     def forward(
         self,

@@ -74,9 +74,9 @@ class PackedSequence(_Fields):
         return self._holding(self.data.cuda(*args, **kwargs))
 
     def pin_memory(self) -> Self:
-        indices = (self.sorted_indices, self.unsorted_indices)
-        pinned = [None if x is None else x.pin_memory() for x in indices]
-        return type(self)(self.data.pin_memory(), self.batch_sizes, *pinned)
+        movable: tuple[Any, ...] = (self.data, self.sorted_indices, self.unsorted_indices)
+        data, *indices = (None if x is None else x.pin_memory() for x in movable)
+        return type(self)(data, self.batch_sizes, *indices)
 
     def is_pinned(self) -> bool:
         return self.data.is_pinned()
