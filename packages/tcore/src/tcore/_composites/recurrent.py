@@ -39,9 +39,8 @@ def _layer(
     dtypes = {operand.dtype for operand in operands if operand is not None}
     if len(dtypes) > 1 and not tcore.amp.is_active():
         raise RuntimeError(f"the input, states and weights must have one dtype, not {dtypes}")
-    x, h, c, w_hh, b_hh, w_hr = (
-        operand if operand is None else wide(operand) for operand in operands
-    )
+    widened: list[Any] = [None if operand is None else wide(operand) for operand in operands]
+    x, h, c, w_hh, b_hh, w_hr = widened
     results = ops._recurrent_layer(x, h, c, w_hh, b_hh, w_hr, batch_sizes, cell, reverse)[:3]
     return [None if result is None else result.to(states[0].dtype) for result in results]
 
