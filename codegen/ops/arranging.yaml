@@ -136,7 +136,6 @@
   composite: ops.border_pad(input, padding, "reflect")
 
 - op: reflection_pad3d(Tensor input, int[6] padding) -> Tensor
-  autocast: {cpu: inner}
   composite: ops.border_pad(input, padding, "reflect")
 
 - op: replication_pad1d(Tensor input, int[2] padding) -> Tensor

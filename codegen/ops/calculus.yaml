@@ -35,6 +35,7 @@
     tensor(3.)
   variants: [function]
   aliases: [trapz]
+  autocast: {cuda: float32}
   composite: calculus.trapezoid
   widen: true
 
@@ -47,5 +48,6 @@
     >>> tcore.cumulative_trapezoid(tcore.tensor([1.0, 3.0, 5.0]))
     tensor([2., 6.])
   variants: [function]
+  autocast: {cuda: float32}
   composite: calculus.cumulative_trapezoid
   widen: true

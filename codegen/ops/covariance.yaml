@@ -9,6 +9,7 @@
     tensor([[ 1., -2.],
             [-2.,  4.]])
   variants: [function, method]
+  autocast: {cpu: inner, cuda: inner}
   composite: covariance.cov
   widen: true
 
@@ -20,5 +21,6 @@
     tensor([[ 1., -1.],
             [-1.,  1.]])
   variants: [function, method]
+  autocast: {cpu: inner, cuda: inner}
   composite: covariance.corrcoef
   widen: true

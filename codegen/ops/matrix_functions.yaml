@@ -69,6 +69,7 @@
             [55, 34]])
   namespace: linalg
   variants: [function, out]
+  autocast: {cpu: inner, cuda: inner}
   composite: matrix_functions.matrix_power
 
 - op: matrix_power(Tensor input, int n) -> Tensor
@@ -80,6 +81,7 @@
     tensor([[ 9., 10.],
             [20., 24.]])
   variants: [function, method, out]
+  autocast: {cpu: inner, cuda: inner}
   composite: ops.linalg_matrix_power(input, n)
 
 - op: linalg_matrix_exp(Tensor input) -> Tensor

@@ -22,7 +22,7 @@
     >>> tcore.inner(tcore.tensor([[1, 2], [3, 4]]), tcore.tensor([1, 10]))
     tensor([21, 43])
   variants: [function, method, out]
-  autocast: {cpu: inner, cuda: inner}
+  autocast: {cpu: inner, cuda: widest}
   composite: products.inner
 
 - op: vdot(Tensor input, Tensor other) -> Tensor

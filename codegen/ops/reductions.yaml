@@ -35,6 +35,7 @@
     >>> tcore.ones(2, 3).sum_to_size(1, 3)
     tensor([[2., 2., 2.]])
   variants: [method]
+  autocast: {cuda: inner}
   composite: reductions.sum_to_size
 
 - op: mean(Tensor input, *, Dtype? dtype=None) -> Tensor

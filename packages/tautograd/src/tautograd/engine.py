@@ -31,7 +31,7 @@ def _seeds(given: Seeds, count: int) -> tuple[Tensor | None, ...]:
     return (given,) if isinstance(given, Tensor) else tuple(given)
 
 
-def run_pass(*request: Any) -> Any:
+def run_pass(*request: Any) -> tuple[Any, ...]:
     """Run the engine with autocast off: each op's backward keeps the dtypes of its forward."""
     if not amp.is_active():
         return _C.run_backward(*request)

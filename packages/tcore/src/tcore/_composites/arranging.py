@@ -98,7 +98,12 @@ def pad(input: Tensor, pad: Sequence[int], mode: str, value: float | None) -> Te
         return tcore.constant_pad_nd(input, pad, 0 if value is None else value)
     if value:
         raise RuntimeError(f"the mode {mode!r} takes no value, but got {value}")
-    padded: Tensor = ops.border_pad(input, pad, mode)
+    # PyTorch's autocast widens the other modes and ranks, but not these.
+    if tcore.amp.is_active() and (mode == "circular" or (mode == "reflect" and len(pad) == 6)):
+        with tcore.amp.suspended():
+            padded: Tensor = ops.border_pad(input, pad, mode)
+    else:
+        padded = ops.border_pad(input, pad, mode)
     return padded
 
 

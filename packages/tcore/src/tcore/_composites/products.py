@@ -38,6 +38,8 @@ def tensordot(a: Tensor, b: Tensor, dims_a: Sequence[int], dims_b: Sequence[int]
     depth = math.prod(a.shape[dim] for dim in dims_a)
     left = a.permute(free_a + dims_a).reshape(math.prod(rows), depth)
     right = b.permute(dims_b + free_b).reshape(depth, math.prod(columns))
+    if len(left) == 1 == right.shape[1]:  # one number, which autocast does not lower
+        return ops._unsafe_view(ops.dot(left.squeeze(0), right.squeeze(1)), rows + columns)
     return ops._unsafe_view(ops.mm(left, right), rows + columns)
 
 

@@ -60,7 +60,8 @@ def is_autocast_enabled(device_type: str = "cuda") -> bool:
 def set_autocast_enabled(device_type: str | bool = "cuda", enabled: bool | None = None) -> None:
     """Switch autocast for a type of device. A lone bool is for CUDA."""
     if not isinstance(device_type, str):
-        device_type, enabled = "cuda", device_type
+        enabled = device_type
+        device_type = "cuda"
     if not isinstance(enabled, bool):
         raise TypeError(f"set_autocast_enabled: enabled must be a bool, got {enabled!r}")
     bit, devices = 1 << device_code(device_type), _C.autocast_devices()

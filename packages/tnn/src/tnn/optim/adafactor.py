@@ -10,7 +10,7 @@ from tnn.optim.optimizer import Group, ParamsT
 
 def _root_mean_square(x: Tensor) -> Tensor:
     wide = tcore.promote_types(x.dtype, tcore.float32)
-    return tcore.linalg.vector_norm(x, dtype=wide) / x.numel() ** 0.5
+    return tcore.linalg.vector_norm(x, dtype=wide).div_(x.numel() ** 0.5)
 
 
 class Adafactor(GroupedOptimizer):

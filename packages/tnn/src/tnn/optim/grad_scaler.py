@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import math
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -28,6 +27,16 @@ def _check_factors(growth: float, backoff: float) -> None:
         raise AssertionError(
             f"GradScaler: needs backoff_factor < 1 < growth_factor, got {backoff} and {growth}"
         )
+
+
+def _scale_and_check(grads: list[Tensor], factor: Tensor) -> Tensor:
+    """Multiply in place, and return 1 if any element is then not finite, with no wait."""
+    extremes = [factor]  # which, unlike sums, cannot overflow
+    for grad in grads:
+        if grad.mul_(factor).numel():
+            values = tcore.view_as_real(grad) if grad.is_complex() else grad
+            extremes += (values.amin(), values.amax())
+    return (~tcore.stack(extremes).isfinite().all()).float()
 
 
 def _overflowed(progress: dict[str, Any]) -> bool:
@@ -120,14 +129,7 @@ class GradScaler:
         with tcore.no_grad():
             inverse = scale.double().reciprocal().float()
             for device, tensors in grads.items():
-                factor = inverse.to(device, non_blocking=True)
-                # The largest magnitude is finite just when every element is, and cannot overflow.
-                peaks = [
-                    tcore.linalg.vector_norm(grad.mul_(factor), math.inf)
-                    for grad in tensors
-                    if grad.numel()
-                ]
-                flags[device] = (~tcore.stack([factor, *peaks]).isfinite().all()).float()
+                flags[device] = _scale_and_check(tensors, inverse.to(device, non_blocking=True))
         self._per_optimizer_states[id(optimizer)] = {
             "stage": OptState.UNSCALED,
             "found_inf_per_device": flags,

@@ -112,7 +112,7 @@ class LBFGS(Optimizer):
         state = self.state[self._params[0]]
         state.setdefault("func_evals", 0)
         state.setdefault("n_iter", 0)
-        losses = []
+        losses: list[Any] = []
 
         def evaluate() -> tuple[float, Tensor]:
             with tcore.enable_grad():
