@@ -114,6 +114,25 @@ def test_a_state_of_format_1_still_loads():
     assert [[sample[:2] for sample in batch] for batch in loader] == expected
 
 
+def test_a_state_fits_in_a_checkpoint_of_plain_values(tmp_path):
+    loader, other = (DataLoader(range(9), sampler=np.arange(9), **WORKERS) for _ in range(2))
+    next(iter(loader))
+    tcore.save(loader.state_dict(), tmp_path / "state.pt")
+    other.load_state_dict(tcore.load(tmp_path / "state.pt", weights_only=True))
+    assert tcore.cat(list(other)).tolist() == list(range(1, 9))
+
+
+def test_a_batch_that_ctrl_c_cut_short_is_loaded_again():
+    def interrupt(samples):
+        raise KeyboardInterrupt
+
+    loader, other = DataLoader(range(3), collate_fn=interrupt), DataLoader(range(3))
+    with pytest.raises(KeyboardInterrupt):
+        list(loader)
+    other.load_state_dict(loader.state_dict())
+    assert tcore.cat(list(other)).tolist() == [0, 1, 2]
+
+
 def test_skipped_samples_are_not_loaded():
     loader = make("in process", 0)
     list(itertools.islice(loader, 3))

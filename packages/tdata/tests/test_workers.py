@@ -234,6 +234,12 @@ def test_an_exception_names_its_sample_and_the_epoch_goes_on(make, kind, text):
     assert next(batches).tolist() == [4, 5]
 
 
+def test_a_batch_with_a_graph_is_refused():
+    dataset = Computed(lambda _: tcore.ones(1, requires_grad=True) * 2, 1)
+    with pytest.raises(RuntimeError, match=r"(?s)detach.*pickling the batch of indices \[0\]"):
+        list(DataLoader(dataset, num_workers=1))
+
+
 def test_a_failure_to_start_is_raised():
     with pytest.raises(ZeroDivisionError):
         list(DataLoader(range(4), num_workers=1, worker_init_fn=lambda number: 1 / number))

@@ -21,7 +21,7 @@ def _reduce(value: Any) -> Any:
     return _reducers.reduce_storage(value)
 
 
-def register(cls: type) -> None:
+def register(cls: type[object]) -> None:
     """Have instances of a class and its subclasses sent by handle: the pickler matches exactly."""
     if pickler := getattr(sys.modules.get(_MODULE), "ForkingPickler", None):
         pickler.register(cls, _reduce)

@@ -11,7 +11,7 @@ from tcore import _C, _plugins
 from tcore._dtype import dtype
 from tcore._handles import Handle, handle_for
 from tcore._tensor import Tensor
-from tcore.sharing import descriptor_room
+from tcore.sharing import descriptor_room, is_sent_as_storage
 from tcore.storage import TypedStorage, UntypedStorage
 
 # A pickler writes an object once, and keeps it alive. So views need to name the same object.
@@ -70,7 +70,7 @@ def reduce_storage(storage: UntypedStorage | TypedStorage) -> tuple[Any, ...]:
 
 def reduce_tensor(tensor: Tensor) -> Any:
     cls = type(tensor)
-    if cls.__reduce_ex__ is not Tensor.__reduce_ex__ or tensor.layout is not tcore.strided:
+    if not is_sent_as_storage(tensor):
         return tensor.__reduce_ex__(4)
     if not tensor.is_leaf:
         raise RuntimeError(

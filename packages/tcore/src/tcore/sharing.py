@@ -10,9 +10,10 @@ import threading
 from collections.abc import Iterator
 
 from tcore import _C
+from tcore._dtype import strided
 from tcore._tensor import Tensor
 
-__all__ = ["descriptor_room", "map_memory", "new_memory"]
+__all__ = ["descriptor_room", "is_sent_as_storage", "map_memory", "new_memory"]
 
 _LAST_FEW = range(32, 64, 13)
 
@@ -50,6 +51,16 @@ def map_memory(descriptor: int, nbytes: int) -> Tensor:
     [7, 0]
     """
     return _C.bytes_of_file(descriptor, nbytes, False)
+
+
+def is_sent_as_storage(tensor: Tensor) -> bool:
+    """Whether a storage, a class and attributes describe it. Other tensors pickle themselves."""
+    cls = type(tensor)
+    return (
+        cls.__reduce_ex__ is Tensor.__reduce_ex__
+        and cls.__torch_dispatch__ is Tensor.__torch_dispatch__
+        and tensor.layout is strided
+    )
 
 
 def _is_open(descriptor: int) -> bool:

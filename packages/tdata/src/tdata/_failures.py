@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import pickle
 import signal
 import traceback
@@ -27,8 +28,8 @@ class Failure:
         error: BaseException = RuntimeError(self.text)
         for candidate in self.candidates:
             with contextlib.suppress(Exception):
-                found = pickle.loads(candidate)
-                if isinstance(found, type):
+                found: Any = pickle.loads(candidate)
+                if inspect.isclass(found) and issubclass(found, Exception):
                     found = found.__new__(found)
                     found.args = (self.text,)
                 if isinstance(found, Exception) and str(found) is not None:

@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 
 import tcore
 from tcore import Tensor, dtype
-from tcore.sharing import map_memory, new_memory
+from tcore.sharing import is_sent_as_storage, map_memory, new_memory
 from tdata._channel import Channel
 
 INLINE_BYTES = 1 << 15
@@ -174,11 +174,9 @@ class Sender:
 
     def _reduce(self, tensor: Tensor) -> Any:
         cls = type(tensor)
-        if not tensor.is_cpu or tensor.layout is not tcore.strided or not tensor.is_leaf:
+        if not (tensor.is_cpu and tensor.is_leaf and is_sent_as_storage(tensor)):
             return NotImplemented
         if cls is not Tensor or tensor.requires_grad or vars(tensor):
-            if cls.__reduce_ex__ is not Tensor.__reduce_ex__:
-                return NotImplemented
             arguments = tensor.detach().as_subclass(Tensor), cls, tensor.requires_grad
             return _as_class, arguments, tensor.__getstate__()
         tensor = tensor.resolve_conj().resolve_neg()
