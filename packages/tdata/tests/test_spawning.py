@@ -36,6 +36,25 @@ def test_the_first_failure_is_raised_and_ends_the_rest(fail, kind, text):
     assert not any(process.is_alive() for process in context.processes)
 
 
+def test_processes_end_when_their_parent_is_killed():
+    receiver, sender = mp.Pipe(duplex=False)
+
+    def work(rank):
+        sender.send("started")
+        time.sleep(600)
+
+    options = {"nprocs": 2, "start_method": "fork"}
+    parent = mp.get_context("fork").Process(target=mp.spawn, args=(work,), kwargs=options)
+    parent.start()
+    sender.close()
+    assert [receiver.recv(), receiver.recv()] == ["started"] * 2
+    parent.kill()
+    parent.join()
+    assert receiver.poll(60)
+    with pytest.raises(EOFError):  # no process holds the sender any more
+        receiver.recv()
+
+
 def test_join_returns_at_its_timeout():
     go = mp.get_context("fork").Event()
     context = mp.start_processes(lambda rank: go.wait(), join=False, start_method="fork")

@@ -7,6 +7,7 @@ import inspect
 import pickle
 import signal
 import traceback
+from typing import Any
 
 
 class Failure:
