@@ -23,6 +23,15 @@ def batch_norm():
     return ops.native_batch_norm_backward(output, x, None, None, None, *saved, True, 1e-5, ALL)
 
 
+def group_norm():
+    x, weight, counts = normal(4, 30, 30, 20).permute(0, 3, 1, 2), normal(20), (4, 20, 900, 5)
+    gradients = []
+    for batch in (x, x.contiguous()):
+        output, *saved = ops.native_group_norm(batch, weight, weight, *counts, 1e-5)
+        gradients += ops.native_group_norm_backward(output, batch, *saved, weight, *counts, ALL)
+    return gradients
+
+
 def embedding():
     indices = (normal(3000).abs() * 9).long()
     return [ops.embedding_dense_backward(normal(3000, 40), indices, 60, -1, False)]
@@ -34,7 +43,7 @@ def attention():
     return ops._tiled_attention_backward(output, *arguments, output, statistics)
 
 
-@pytest.mark.parametrize("gradients", [layer_norm, batch_norm, embedding, attention])
+@pytest.mark.parametrize("gradients", [layer_norm, batch_norm, group_norm, embedding, attention])
 def test_gradients_have_the_same_bits_with_any_number_of_threads(gradients):
     before, results = tcore.get_num_threads(), set()
     try:

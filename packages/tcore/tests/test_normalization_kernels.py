@@ -144,3 +144,60 @@ X = tcore.ones(2, 3)
 def test_bad_input_raises(call, error, text):
     with pytest.raises(error, match=text):
         call()
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), TOLERANCES)
+@pytest.mark.parametrize("channels_last", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "groups"),
+    [((3, 12, 1, 1), 2), ((2, 6, 5, 7), 3), ((2, 35, 40, 20), 35), ((1, 4, 3, 3), 1)],
+)
+def test_group_norm_and_its_gradients(shape, groups, channels_last, dtype, tolerance):
+    batch, channels, height, width = shape
+    sizes = (shape, [channels], [channels], shape)
+    x, weight, bias, seed = (normal(*s, dtype=dtype, seed=i + 9) for i, s in enumerate(sizes))
+    x = x.contiguous(memory_format=tcore.channels_last) if channels_last else x
+    operands = [exact(t) for t in (x, weight, bias)]
+
+    def formula(x, weight, bias):
+        standard = standardized(x.reshape(batch, groups, -1), 2).reshape(shape)
+        return standard * weight[:, None, None] + bias[:, None, None]
+
+    counts = batch, channels, height * width, groups
+    output, *saved = ops.native_group_norm(x, weight, bias, *counts, EPS)
+    assert_close(output, formula(*operands), tolerance)
+    assert output.is_contiguous() == x.is_contiguous()
+    gradients = ops.native_group_norm_backward(seed, x, *saved, weight, *counts, ALL, EPS)
+    assert_gradients(formula, operands, seed, gradients, tolerance)
+
+
+@pytest.mark.parametrize("layout", [tcore.contiguous_format, tcore.channels_last])
+def test_group_norm_is_accurate_far_from_zero(layout):
+    x = (normal(2, 6, 20, 20) + 3000).contiguous(memory_format=layout)
+    expected = standardized(exact(x).reshape(2, 3, -1), 2).reshape(x.shape)
+    assert_close(tcore.group_norm(x, 3), expected, 1e-4)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), TOLERANCES)
+@pytest.mark.parametrize(("shape", "rank"), [((5,), 1), ((3, 4, 7), 2), ((300, 67), 1)])
+def test_rms_norm_and_its_gradients(shape, rank, dtype, tolerance):
+    tail = shape[-rank:]
+    sizes = (shape, tail, shape)
+    x, weight, seed = (normal(*s, dtype=dtype, seed=i + 9) for i, s in enumerate(sizes))
+    operands = [exact(x), exact(weight)]
+
+    def formula(x, weight):
+        return x / np.sqrt((x * x).mean(tuple(range(-rank, 0)), keepdims=True) + EPS) * weight
+
+    output, rstd = ops._fused_rms_norm(x, tail, weight, EPS)
+    assert_close(output, formula(*operands), tolerance)
+    gradients = ops._fused_rms_norm_backward(seed, x, tail, rstd, weight, ALL[:2], EPS)
+    assert_gradients(formula, operands, seed, gradients, tolerance)
+
+
+def test_instance_norm_averages_the_statistics_of_the_samples():
+    x, mean, variance = normal(3, 2, 9), tcore.zeros(2), tcore.ones(2)
+    output = tcore.instance_norm(x, None, None, mean, variance, True, 0.25, EPS, False)
+    assert_close(output, standardized(exact(x), 2), 1e-5)
+    assert_close(mean, 0.25 * exact(x).mean((0, 2)), 1e-6)
+    assert_close(variance, 0.75 + 0.25 * exact(x).var(2, ddof=1).mean(0), 1e-6)
