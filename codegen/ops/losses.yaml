@@ -43,6 +43,15 @@
   composite: margin_losses.multi_margin_loss
   widen: true
 
+# Each row's sum of max(0, margin - its target's score + another score) ** p. With a derivative of
+# its own it saves nothing of the input's size.
+- op: _margin_sums(Tensor rows, Tensor index, Scalar p, Scalar margin) -> Tensor
+  composite: margin_losses.margin_sums
+  vjp: {rows: "_margin_sums_backward(grad, rows, index, p, margin)"}
+
+- op: _margin_sums_backward(Tensor grad, Tensor rows, Tensor index, Scalar p, Scalar margin) -> Tensor
+  composite: margin_losses.margin_sums_backward
+
 - op: multilabel_margin_loss(Tensor input, Tensor target, int reduction=1) -> Tensor
   autocast: {cpu: float32, cuda: float32}
   composite: margin_losses.multilabel_margin_loss

@@ -150,7 +150,7 @@ def test_bad_input_raises(call, error, text):
 @pytest.mark.parametrize("channels_last", [False, True])
 @pytest.mark.parametrize(
     ("shape", "groups"),
-    [((3, 12, 1, 1), 2), ((2, 6, 5, 7), 3), ((2, 35, 40, 20), 35), ((1, 4, 3, 3), 1)],
+    [((3, 12, 1, 1), 2), ((2, 6, 5, 7), 3), ((11, 35, 40, 20), 35), ((1, 4, 3, 3), 1)],
 )
 def test_group_norm_and_its_gradients(shape, groups, channels_last, dtype, tolerance):
     batch, channels, height, width = shape

@@ -45,6 +45,25 @@ MemoryFormat format_of(const Tensor& tensor) {
   return tensor.is_contiguous() ? MemoryFormat::Contiguous : tensor.suggested_format();
 }
 
+// Halves are widened a few samples at a time, so that the copies stay small.
+template <class Block>
+void each_block_of_samples(const Tensor& input, Block block) {
+  const int64_t batch = input.size(0), fit = (128 << 10) / (input.numel() / batch);
+  const int64_t step = !is_half(input.dtype()) ? batch : fit > 0 ? fit : 1;
+  for (int64_t first = 0; first < batch; first += step) {
+    block(first, step < batch - first ? step : batch - first);
+  }
+}
+
+// A run of samples, in memory order. Null stays null.
+Tensor samples_of(const Tensor& tensor, MemoryFormat format, int64_t first, int64_t count) {
+  if (!tensor) return tensor;
+  Dims shape = tensor.shape();
+  shape[0] = count;
+  const int64_t offset = tensor.offset() + first * tensor.stride(0);
+  return in_memory_order(tensor.view(shape, tensor.strides(), offset), format);
+}
+
 void fill_if_given(const Tensor& tensor, double value) {
   if (tensor) fill(tensor, value);
 }
@@ -175,17 +194,24 @@ void group_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, i
     fill(mean, 0);
     return fill(rstd, __builtin_nan(""));
   }
+  const MemoryFormat format = format_of(output);
   with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
-    const MemoryFormat format = format_of(output);
-    const Values<T> x(in_memory_order(input, format)), w(weight), b(bias);
-    const Staged results[] = {
-        {in_memory_order(output, format), kDtypeOf<T>}, {mean, kDtypeOf<T>}, {rstd, kDtypeOf<T>}};
-    Normalization<T> norm = groups_of<T>(input, format, groups, eps);
-    norm.input = x, norm.weight = w, norm.bias = b;
-    norm.output = results[0].template data<T>();
-    norm.mean = results[1].template data<T>(), norm.rstd = results[2].template data<T>();
-    TC_ACTIVE_ISA(normalize_groups(norm));
-    for (const Staged& result : results) result.commit();
+    const Values<T> w(weight), b(bias);
+    const Staged means(mean, kDtypeOf<T>), rstds(rstd, kDtypeOf<T>);
+    each_block_of_samples(input, [&](int64_t first, int64_t count) {
+      const Values<T> x(samples_of(input, format, first, count));
+      const Tensor part = samples_of(output, format, first, count);
+      const Staged result(part, kDtypeOf<T>);
+      Normalization<T> norm = groups_of<T>(input, format, groups, eps);
+      norm.outer = count, norm.input = x, norm.weight = w, norm.bias = b;
+      norm.output = result.template data<T>();
+      norm.mean = means.template data<T>() + first * groups;
+      norm.rstd = rstds.template data<T>() + first * groups;
+      TC_ACTIVE_ISA(normalize_groups(norm));
+      result.commit();
+    });
+    means.commit();
+    rstds.commit();
   });
 }
 
@@ -198,16 +224,33 @@ void group_norm_backward(const Tensor& grad, const Tensor& input, const Tensor& 
     fill_if_given(grad_weight, 0);
     return fill_if_given(grad_bias, 0);
   }
+  const MemoryFormat format = format_of(input);
+  const int64_t channels = input.size(1);
   with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
-    const MemoryFormat format = format_of(input);
-    const Values<T> x(in_memory_order(input, format)), w(weight), means(mean), rstds(rstd);
-    Normalization<T> norm = groups_of<T>(input, format, groups, eps.value_or(0));
-    norm.input = x, norm.weight = w, norm.mean = means, norm.rstd = rstds;
-    if (eps && is_half(mean.dtype())) TC_ACTIVE_ISA(normalize_groups(norm));  // as for layers
-    const StagedGradients<T> gradients(in_memory_order(grad, format),
-                                       in_memory_order(grad_input, format), grad_weight, grad_bias);
-    TC_ACTIVE_ISA(normalize_groups_backward(norm, gradients.pointers()));
-    gradients.commit();
+    const Values<T> w(weight), means(mean), rstds(rstd);
+    const Staged totals[] = {{grad_weight, kDtypeOf<T>}, {grad_bias, kDtypeOf<T>}};
+    const Scratch<T> sums(2 * channels);
+    each_block_of_samples(input, [&](int64_t first, int64_t count) {
+      const Values<T> x(samples_of(input, format, first, count));
+      const Values<T> g(samples_of(grad, format, first, count));
+      const Tensor part = samples_of(grad_input, format, first, count);
+      const Staged result(part, kDtypeOf<T>);
+      Normalization<T> norm = groups_of<T>(input, format, groups, eps.value_or(0));
+      norm.outer = count, norm.input = x, norm.weight = w;
+      norm.mean = &means[first * groups], norm.rstd = &rstds[first * groups];
+      if (eps && is_half(mean.dtype())) TC_ACTIVE_ISA(normalize_groups(norm));  // as for layers
+      const NormalizationGradients<T> gradients{g, result.template data<T>(), &sums[0],
+                                                &sums[channels]};
+      TC_ACTIVE_ISA(normalize_groups_backward(norm, gradients));
+      result.commit();
+      for (int which = 0; which < 2; ++which) {
+        T* const total = totals[which].template data<T>();
+        for (int64_t c = 0; total && c < channels; ++c) {
+          total[c] = (first ? total[c] : 0) + sums[which * channels + c];
+        }
+      }
+    });
+    for (const Staged& total : totals) total.commit();
   });
 }
 

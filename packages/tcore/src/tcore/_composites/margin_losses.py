@@ -85,6 +85,23 @@ def _check_classes(target: Tensor, lowest: int, classes: int) -> None:
     ops._check_range(target, lowest, classes - 1, message)
 
 
+def _excess(rows: Tensor, index: Tensor, margin: float) -> Tensor:
+    return (rows + (margin - rows.gather(1, index))).scatter_(1, index, 0).clamp_min_(0)
+
+
+def margin_sums(rows: Tensor, index: Tensor, p: float, margin: float) -> Tensor:
+    excess = _excess(rows, index, margin)
+    return ops.sum(excess if p == 1 else excess.square_(), 1)
+
+
+def margin_sums_backward(
+    grad: Tensor, rows: Tensor, index: Tensor, p: float, margin: float
+) -> Tensor:
+    excess = _excess(rows, index, margin)
+    slopes = (excess.sign_() if p == 1 else excess).mul_(grad.unsqueeze(1) * p)
+    return slopes.scatter_(1, index, -slopes.sum(1, keepdim=True))
+
+
 def multi_margin_loss(
     input: Tensor, target: Tensor, p: float, margin: float, weight: Tensor | None, reduction: int
 ) -> Tensor:
@@ -104,8 +121,7 @@ def multi_margin_loss(
         )
     _check_classes(target, 0, classes)
     index = target.reshape(batch, 1)
-    excess = (rows + (margin - rows.gather(1, index))).scatter(1, index, 0).relu()
-    losses = ops.sum(excess if p == 1 else excess.square(), 1) / classes
+    losses = ops._margin_sums(rows, index, p, margin) / classes
     if weight is not None:
         losses = losses * weight.reshape(classes).index_select(0, index.view(batch))
     return reduced(losses.view(target.shape), reduction)

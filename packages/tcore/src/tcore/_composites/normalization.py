@@ -130,6 +130,8 @@ def group_norm_backward(
     output_mask: Sequence[bool],
     eps: float | None,
 ) -> Gradients:
+    if groups <= 0:
+        raise RuntimeError(f"cannot divide {channels} channels into {groups} equal groups")
     shape, dims = (batch, groups, channels // groups, positions), (2, 3)
     grad, x = wide(grad_out).reshape(shape), wide(input).reshape(shape)
     mean, rstd = (statistic.reshape(batch, groups, 1, 1) for statistic in (mean, rstd))
@@ -163,7 +165,7 @@ def instance_norm(
 ) -> Tensor:
     batch, channels, positions = _sizes(input)
     input = input.contiguous()
-    given = [weight, bias, running_mean, running_var]
+    given = weight, bias, running_mean, running_var
     if not use_input_stats or input.numel() == 0:
         return ops.native_batch_norm(input, *given, use_input_stats, momentum, eps)[0]
     if running_mean is None and running_var is None:
@@ -202,8 +204,8 @@ def rms_norm(
             f"normalized_shape {tuple(normalized_shape)}"
         )
     if input.is_complex():  # the kernel is for real numbers, so here it only checks the shapes
-        stand_ins = [t if t is None else t.real.to("meta", tcore.float32) for t in (input, weight)]
-        ops._fused_rms_norm(stand_ins[0], normalized_shape, stand_ins[1], eps)
+        like = None if weight is None else tcore.empty(weight.shape, device="meta")
+        ops._fused_rms_norm(tcore.empty(input.shape, device="meta"), normalized_shape, like, eps)
         output = input * _reciprocal_rms(input, rank, eps)
         return output if weight is None else (output * weight).to(input.dtype)
     if weight is not None and weight.dtype != input.dtype:
