@@ -9,20 +9,22 @@ from typing import Any
 
 import tcore
 from tcore import _legacy
-from tcore._dtype import DTYPES, MEMORY_FORMATS
+from tcore._dtype import DTYPES, MEMORY_FORMATS, OLD_CLASS_NAMES
 from tcore.compat.release import Release
 from tcore.serialization import _rebuild
 
+OLD_CLASSES = {name: _legacy.CLASSES[name] for name in OLD_CLASS_NAMES}
 # What any file may name. Where an object has two names, the later one is written.
 CORE: dict[str, Any] = {
-    **{f"torch.cuda.{name}": cls for name, cls in _legacy.CLASSES.items()},
-    **{f"torch.{name}": cls for name, cls in _legacy.CLASSES.items()},
+    **{f"torch.cuda.{name}": cls for name, cls in OLD_CLASSES.items()},
+    **{f"torch.{name}": cls for name, cls in OLD_CLASSES.items()},
     **{f"torch.{constant._name}": constant for constant in (*DTYPES, *MEMORY_FORMATS)},
     "torch.autograd.variable.Variable": tcore.Tensor,
     "torch.Tensor": tcore.Tensor,
     "torch.Size": tcore.Size,
     "torch.device": tcore.device,
     "torch.nn.parameter.Parameter": tcore.Parameter,
+    "torch.nn.parameter.Buffer": tcore.Buffer,
     "torch.storage.TypedStorage": tcore.TypedStorage,
     "torch.storage.UntypedStorage": tcore.UntypedStorage,
     "torch.torch_version.TorchVersion": Release,
