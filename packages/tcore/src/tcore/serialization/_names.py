@@ -9,15 +9,14 @@ from typing import Any
 
 import tcore
 from tcore import _legacy
-from tcore._dtype import DTYPES, MEMORY_FORMATS, OLD_CLASS_NAMES
+from tcore._dtype import DTYPES, MEMORY_FORMATS
 from tcore.compat.release import Release
 from tcore.serialization import _rebuild
 
-OLD_CLASSES = {name: _legacy.CLASSES[name] for name in OLD_CLASS_NAMES}
 # What any file may name. Where an object has two names, the later one is written.
 CORE: dict[str, Any] = {
-    **{f"torch.cuda.{name}": cls for name, cls in OLD_CLASSES.items()},
-    **{f"torch.{name}": cls for name, cls in OLD_CLASSES.items()},
+    **{f"torch.cuda.{name}": cls for name, cls in _legacy.CLASSES.items()},
+    **{f"torch.{name}": cls for name, cls in _legacy.CLASSES.items()},
     **{f"torch.{constant._name}": constant for constant in (*DTYPES, *MEMORY_FORMATS)},
     "torch.autograd.variable.Variable": tcore.Tensor,
     "torch.Tensor": tcore.Tensor,
@@ -78,7 +77,8 @@ def stored_name(value: Any) -> str | None:
         return None
     if getattr(sys.modules.get(module), name, None) is not value:
         return None
-    if (home := _translate(module, {ours: theirs for theirs, ours in _modules().items()})) is None:
+    backwards = {ours: theirs for theirs, ours in reversed(_modules().items())}  # the first wins
+    if (home := _translate(module, backwards)) is None:
         return None
     # PyTorch has none of our private modules, and ours that hold functions are split differently.
     homes = [home.partition("._")[0]]

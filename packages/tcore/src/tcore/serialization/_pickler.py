@@ -8,11 +8,10 @@ from collections import OrderedDict
 from typing import Any
 
 import tcore
-from tcore import Parameter, Tensor, TypedStorage, UntypedStorage
+from tcore import Parameter, Tensor, TypedStorage, UntypedStorage, _legacy
 from tcore.serialization import _names, _rebuild
 
-# The newer dtypes have no class, and are saved on untyped storages.
-_STORAGE_CLASSES = {c.dtype: c for n, c in _names.OLD_CLASSES.items() if n.endswith("Storage")}
+_STORAGE_CLASSES = {c.dtype: c for name, c in _legacy.CLASSES.items() if name.endswith("Storage")}
 
 
 def _reduce_plain(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:

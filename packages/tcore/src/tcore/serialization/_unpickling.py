@@ -236,7 +236,7 @@ class Restricted(_Bounded):
 
     def load(self) -> Any:
         result = super().load()
-        level, seen = [result], set()
+        level, seen = [result], set[int]()
         for _ in range(MAX_NESTING + 1):
             fresh = {id(x): x for x in level if isinstance(x, _CONTAINERS) and id(x) not in seen}
             if not fresh:
