@@ -11,5 +11,5 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 def pytest_runtest_setup(item):
     if isinstance(item, pytest.DoctestItem):
-        for name in ("tcore", "tautograd", "tdata", "tnn"):
+        for name in ("tcore", "tautograd", "tdata", "thub", "tnn"):
             item.dtest.globs.setdefault(name, importlib.import_module(name))
