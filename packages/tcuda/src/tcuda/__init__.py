@@ -4,6 +4,7 @@
 # mypy: implicit-reexport
 
 from tcuda.devices import *
+from tcuda.libraries import *
 
 __version__ = "1!0.1.0"
 cuda_version = "13.0"

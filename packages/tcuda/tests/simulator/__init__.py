@@ -79,3 +79,4 @@ def install():
     ctypes.CDLL(str(library))  # from now on, this is what the name libcuda.so.1 finds
     ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
     _compiler.toolchain = HostToolchain()
+    os.environ["TCUDA_NO_LIBRARIES"] = "1"  # cuBLAS and cuDNN need the real driver
