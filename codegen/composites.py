@@ -18,7 +18,7 @@ def _body(entry: Entry) -> dict[str, object]:
     parameters = [python_name(argument.name) for argument in entry.op.arguments]
     body: dict[str, object] = {"symbol": entry.op.symbol, "widen": entry.widen}
     if entry.python:
-        return body | {"python": (entry.python["shape"], entry.python["kernel"])}
+        return body | {"python": (entry.op.name, entry.python["shape"], entry.python["kernel"])}
     named = re.fullmatch(r"(\w+)\.(\w+)", entry.composite)
     if named and named[1] not in parameters:
         return body | {"module": named[1], "function": named[2]}

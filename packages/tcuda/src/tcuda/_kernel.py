@@ -17,6 +17,11 @@ Argument = tcore.Tensor | bool | int | float | bytes | None
 layout, number = _C.layout, _C.number
 
 
+def widened(dtype: tcore.dtype) -> tcore.dtype:
+    """The dtype that sums are kept in: float32 for the halves."""
+    return tcore.float32 if dtype in (tcore.float16, tcore.bfloat16) else dtype
+
+
 def _source_of(argument: TemplateArgument) -> str:
     if isinstance(argument, tcore.dtype):
         name = str(argument).rpartition(".")[2]

@@ -40,11 +40,11 @@ _PROBLEMS: dict[str, tuple[type[Exception], str]] = {
 def require_results(info: Tensor, problem: str) -> Tensor:
     if problem not in _PROBLEMS:
         raise ValueError(f"the problem is {problem!r}, but must be one of {list(_PROBLEMS)}")
-    return info.new_empty(0)
+    return info.new_empty(0, device="meta" if info.is_meta else "cpu")
 
 
 def require(info: Tensor, problem: str, _: Tensor) -> None:
-    codes = share_tensor(info)
+    codes = share_tensor(info.cpu())
     if codes.any():
         where = tuple(np.argwhere(codes)[0].tolist())
         matrix = f"matrix {list(where)} of the batch" if where else "the matrix"
