@@ -19,12 +19,17 @@ nox.options.default_venv_backend = "none"
 
 ROOT = Path(__file__).resolve().parent
 SHARED = ROOT / ".venv"
-PACKAGES = [ROOT / "packages" / name for name in ("tcore", "tautograd", "tnn")]
+NAMES = ("tcore", "tautograd", "tnn", "tdata", "thub", "tcuda")  # each after those that it needs
+PACKAGES = [ROOT / "packages" / name for name in NAMES]
+ON_THE_CPU = PACKAGES[:3]  # whose tests exercise the C++ that runs without a GPU
+IN_PARALLEL = ("-n", "logical", "--maxprocesses", "8")
 CONFORMANCE = "tests/conformance/conformance.py"
 SPEED_TARGETS = [
     "model/mlp-train model/cnn-train model/gpt-train kernel/matmul --at-least 1.1 --floor 0.9",
     "overhead/* --at-least 3 --floor 1.5",
     "--workloads benchmarks/long_tail.py op/* --at-least 0.8 --floor 0.25",
+    "--workloads benchmarks/long_tail.py layer/* --at-least 0.8 --floor 0.33",
+    "loader/* --at-least 1.5 --floor 1.0",
 ]
 # Ways to run all of PyTorch's dense tensor ops, and the share of them that must pass.
 DENSE_TARGETS = {
@@ -35,6 +40,7 @@ DENSE_TARGETS = {
     "--variant layout": 0.9,
     "--inputs error": 0.9,
 }
+LAYER_TARGETS = ["modules", "optimizers", "ops --only nn.functional.* --grad"]
 
 if shutil.which("ccache"):
     os.environ.setdefault("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
@@ -89,6 +95,13 @@ def build_requirements() -> list[str]:
     return [*sorted(declared), "cmake", "ninja", "editables"]
 
 
+def outside_dependencies() -> list[str]:
+    """What the packages need besides each other."""
+    projects = [nox.project.load_toml(p / "pyproject.toml")["project"] for p in PACKAGES]
+    needed = {requirement for project in projects for requirement in project["dependencies"]}
+    return sorted(requirement for requirement in needed if not requirement.startswith(NAMES))
+
+
 built: set[Path] = set()
 
 
@@ -97,7 +110,7 @@ def prepared(session: nox.Session, *groups: str) -> Environment:
     shared = Environment(session)
     shared.install(*groups)
     if not built:
-        shared.pip("install", "numpy", *build_requirements())
+        shared.pip("install", *outside_dependencies(), *build_requirements())
         session.log("Compiling what has changed. The first time, that takes several minutes.")
         for package in PACKAGES:
             shared.pip("install", "--no-build-isolation", "--no-deps", "--editable", package)
@@ -121,15 +134,23 @@ def tests(session: nox.Session) -> None:
         shared.run("python", "-m", "tcore.compat", "-m", "pytest", "-q", "tests/faults")
 
 
+@nox.session(name="tests-cuda")
+def tests_cuda(session: nox.Session) -> None:
+    """Compare tcuda with the CPU, on a GPU or else the simulator. Arguments go to pytest."""
+    prepared(session, "tests").run("python", "packages/tcuda/tests/suite.py", *session.posargs)
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """Check style, types and the imports between packages. Compiles nothing."""
     shared = Environment(session)
     shared.install("lint")
+    shared.pip("install", *outside_dependencies())
     shared.run("ruff", "check")
     shared.run("ruff", "format", "--check")
-    folders = [package / name for package in PACKAGES for name in ("include", "native", "tests")]
-    native = [p for f in folders for p in sorted(f.rglob("*")) if p.suffix in (".h", ".c", ".cpp")]
+    parts = ("include", "native", "src", "tests")
+    files = [path for package in PACKAGES for part in parts for path in (package / part).rglob("*")]
+    native = sorted(path for path in files if path.suffix in (".h", ".hpp", ".c", ".cpp", ".cuh"))
     listing = ROOT / "build" / "native-files.txt"
     listing.parent.mkdir(exist_ok=True)
     listing.write_text("".join(f"{path}\n" for path in native))
@@ -157,16 +178,20 @@ def benchmark(session: nox.Session) -> None:
 
 @nox.session
 def conformance(session: nox.Session) -> None:
-    """Compare a fixed sample with PyTorch; `--record` raises the bar. Or pass a suite to run."""
+    """Run tests/oracle and a fixed sample; `--record` raises its bar. Or pass a suite to run."""
     is_sample = session.posargs in ([], ["--record"])
     script = "tests/conformance/sample.py" if is_sample else CONFORMANCE
-    prepared(session, "oracle").run("python", script, *session.posargs)
+    shared = prepared(session, "oracle")
+    if not session.posargs:
+        shared.pytest("tests/oracle", *IN_PARALLEL)
+    shared.run("python", script, *session.posargs)
 
 
 def check_shipped_ops(session: nox.Session) -> None:
+    """The parts `dense` and `layers` cover the instruction set that tcore chooses."""
     shared = prepared(session, "oracle")
     names = ",".join((ROOT / "tests/conformance/shipped_ops.txt").read_text().split())
-    for isa in shared.instruction_sets():
+    for isa in shared.instruction_sets()[1:]:
         for options in ([], ["--grad"], ["--noncontiguous"]):
             session.log(f"TCORE_CPU={isa}")
             arguments = ["ops", *options, "--min-pass", "0.9", "--only", names]
@@ -180,13 +205,31 @@ def check_dense_api(session: nox.Session) -> None:
         shared.run("python", CONFORMANCE, *arguments)
 
 
+def check_layers(session: nox.Session) -> None:
+    shared = prepared(session, "oracle")
+    for arguments in LAYER_TARGETS:
+        shared.run("python", CONFORMANCE, *arguments.split(), "--min-pass=0.97")
+
+
+def check_examples(session: nox.Session) -> None:
+    shared = prepared(session, "example")
+    for name in ("digits", "hogwild"):
+        shared.run("python", f"examples/{name}.py")
+
+
+def check_cuda_in_full(session: nox.Session) -> None:
+    shared = prepared(session, "tests", "nvidia")
+    shared.pytest("tests/headers")
+    shared.run("python", "packages/tcuda/tests/suite.py", TCUDA_TEST_DTYPES="all")
+
+
 def built_apart(session: nox.Session, name: str, *options: str) -> Environment:
     """Return an environment with a build of its own, in build/NAME, and the tools for tests."""
     shared, wheels = Environment(session), ROOT / "build" / name / "wheels"
     shared.pip("install", *build_requirements())
     shutil.rmtree(wheels, ignore_errors=True)
     options = ("--no-build-isolation", "--no-deps", f"-Cbuild-dir=build/{name}", *options)
-    shared.pip("wheel", *options, "-w", wheels, *PACKAGES)
+    shared.pip("wheel", *options, "-w", wheels, *ON_THE_CPU)
     apart = Environment(session, wheels.with_name("venv"))
     apart.install("tests")
     apart.pip("install", "--force-reinstall", "--no-deps", *sorted(wheels.iterdir()))
@@ -225,7 +268,7 @@ def check_under_sanitizers(session: nox.Session, *arguments: str) -> None:
     sanitized.variables = variables
     # A report ends the process, and would be lost with pytest's capture of the file descriptors.
     sanitized.variables["PYTEST_ADDOPTS"] = "--capture=sys"
-    sanitized.pytest(*arguments or [str(package / "tests") for package in PACKAGES])
+    sanitized.pytest(*arguments or [str(package / "tests") for package in ON_THE_CPU])
     if not arguments:
         sanitized.test_tcore(sanitized.instruction_sets()[1:])
 
@@ -241,9 +284,12 @@ def check_installs(session: nox.Session) -> None:
 
 
 SLOW_CHECKS = {
-    "example": lambda session: prepared(session, "example").run("python", "examples/digits.py"),
+    "example": check_examples,
     "conformance": check_shipped_ops,
     "dense": check_dense_api,
+    "layers": check_layers,
+    "pretrained": lambda session: prepared(session, "pretrained").pytest("tests/pretrained"),
+    "cuda": check_cuda_in_full,
     "widths": check_every_vector_width,
     "sanitize": check_under_sanitizers,
     "installs": check_installs,
