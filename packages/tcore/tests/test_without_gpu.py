@@ -56,6 +56,20 @@ def test_cudnn_flags_are_restored_after_an_error():
     assert (backends.cudnn.enabled, backends.cudnn.benchmark) == (True, False)
 
 
+def test_only_an_algorithm_of_that_pass_can_be_pinned():
+    with pytest.raises(ValueError, match="'gemm'"), backends.cudnn.algorithms(backward_data="gemm"):
+        pass
+
+
+def test_fp32_precision_is_another_spelling_of_allow_tf32():
+    matmul = backends.cuda.matmul
+    for precision in ("tf32", "ieee", "none"):
+        matmul.fp32_precision = precision
+        assert (matmul.fp32_precision, matmul.allow_tf32) == (precision, precision == "tf32")
+    with pytest.raises(RuntimeError, match="'half'"):
+        matmul.fp32_precision = "half"
+
+
 def test_capability_has_pytorchs_name():
     names = {"baseline": "DEFAULT", "neon": "DEFAULT", "avx2": "AVX2", "avx512": "AVX512"}
     assert backends.cpu.get_cpu_capability() == names[backends.cpu.isa_name()]

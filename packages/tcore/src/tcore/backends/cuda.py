@@ -24,7 +24,19 @@ class _MatmulFlags:
     allow_fp16_accumulation: bool = False
     allow_fp16_reduced_precision_reduction: bool = True
     allow_bf16_reduced_precision_reduction: bool = True
-    fp32_precision: str = "none"
+    _full_precision: str = "none"
+
+    @property
+    def fp32_precision(self) -> str:
+        """Another spelling of `allow_tf32`: "tf32", or else "ieee" or "none"."""
+        return "tf32" if self.allow_tf32 else self._full_precision
+
+    @fp32_precision.setter
+    def fp32_precision(self, precision: str) -> None:
+        if precision not in ("tf32", "ieee", "none"):
+            raise RuntimeError(f"fp32_precision: expected tf32, ieee or none, not {precision!r}")
+        self.allow_tf32 = precision == "tf32"
+        self._full_precision = "none" if precision == "none" else "ieee"
 
 
 @dataclass(slots=True)
