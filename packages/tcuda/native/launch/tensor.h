@@ -14,6 +14,11 @@ constexpr Dtype widened(Dtype d) {
   if (is_half(d) || is_float8(d)) return Dtype::Float32;
   return d == Dtype::Complex32 ? Dtype::Complex64 : is_wide_unsigned(d) ? Dtype::Int64 : d;
 }
+// The dtype of each part of a complex number, and any other as it is.
+constexpr Dtype real_of(Dtype d) {
+  if (d == Dtype::Complex32) return Dtype::Float16;
+  return d == Dtype::Complex64 ? Dtype::Float32 : d == Dtype::Complex128 ? Dtype::Float64 : d;
+}
 // One dtype for each size, so that a kernel that only moves elements is compiled once for it.
 constexpr Dtype bits_of(Dtype d) {
   if (is_complex(d) && d != Dtype::Complex128) return d;  // these are aligned only as their parts
