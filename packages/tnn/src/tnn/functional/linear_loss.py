@@ -28,6 +28,8 @@ class LinearCrossEntropyOptions:
     64
     """
 
+    __module__ = "tnn"  # where PyTorch looks for it when it loads a pickle
+
     allow_retain_graph: bool = False
     batch_chunk_size: int | None = None
     chunking_method: str | None = "auto"

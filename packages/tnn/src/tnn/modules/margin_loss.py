@@ -30,6 +30,8 @@ class MarginRankingLoss(_Loss):
     tensor(2.)
     """
 
+    __module__ = "tnn.modules.loss"  # where PyTorch looks for it when it loads a pickle
+
     def __init__(
         self,
         margin: float = 0.0,
@@ -51,6 +53,8 @@ class HingeEmbeddingLoss(_Loss):
     tensor(0.5000)
     """
 
+    __module__ = "tnn.modules.loss"  # where PyTorch looks for it when it loads a pickle
+
     def __init__(
         self,
         margin: float = 1.0,
@@ -71,6 +75,8 @@ class CosineEmbeddingLoss(_Loss):
     >>> tnn.CosineEmbeddingLoss()(*tcore.eye(2), tcore.tensor(1))
     tensor(1.)
     """
+
+    __module__ = "tnn.modules.loss"  # where PyTorch looks for it when it loads a pickle
 
     def __init__(
         self,
@@ -94,6 +100,8 @@ class MultiMarginLoss(_WeightedLoss):
     >>> tnn.MultiMarginLoss()(tcore.tensor([1.0, 3.0]), tcore.tensor(0))
     tensor(1.5000)
     """
+
+    __module__ = "tnn.modules.loss"  # where PyTorch looks for it when it loads a pickle
 
     def __init__(
         self,
@@ -122,6 +130,8 @@ class MultiLabelMarginLoss(_Loss):
     tensor(1.5000)
     """
 
+    __module__ = "tnn.modules.loss"  # where PyTorch looks for it when it loads a pickle
+
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return F.multilabel_margin_loss(input, target, reduction=self.reduction)
 
@@ -132,6 +142,8 @@ class TripletMarginLoss(_Loss):
     >>> tnn.TripletMarginLoss(eps=0.0)(*tcore.tensor([[0.0], [3.0], [2.0]]))
     tensor(2.)
     """
+
+    __module__ = "tnn.modules.loss"  # where PyTorch looks for it when it loads a pickle
 
     def __init__(
         self,
@@ -170,6 +182,8 @@ class TripletMarginWithDistanceLoss(_Loss):
     >>> loss(*tcore.tensor([[0.0], [3.0], [2.0]]))
     tensor(2.)
     """
+
+    __module__ = "tnn.modules.loss"  # where PyTorch looks for it when it loads a pickle
 
     def __init__(
         self,

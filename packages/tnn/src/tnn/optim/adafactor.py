@@ -28,6 +28,8 @@ class Adafactor(GroupedOptimizer):
     0.75
     """
 
+    __module__ = "tnn.optim"  # where PyTorch looks for it when it loads a pickle
+
     def __init__(
         self,
         params: ParamsT,

@@ -38,6 +38,8 @@ class Muon(GroupedOptimizer):
     -0.7
     """
 
+    __module__ = "tnn.optim"  # where PyTorch looks for it when it loads a pickle
+
     def __init__(
         self,
         params: ParamsT,
