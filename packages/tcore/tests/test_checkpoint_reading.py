@@ -83,6 +83,7 @@ def test_tar_format(order, weights_only):
     assert type(state["w"]) is tcore.Parameter and state["w"].requires_grad
     assert (state["w"].tolist(), state["v"].tolist()) == ([[1, 3], [2, 4]], [3, 4])
     assert state["v"].data_ptr() == state["w"].data_ptr() + 8
+    assert loads(tar_sample(order), weights_only=weights_only, map_location="meta")["w"].is_meta
 
 
 @pytest.mark.parametrize("kind", ["i2", "u2", "u8", "f4", "f8", "c8", "u1"])

@@ -103,10 +103,10 @@ def set_state(tensor: Tensor, state: Any) -> Tensor:
     if hasattr(type(tensor), "__setstate__"):
         type(tensor).__setstate__(tensor, state)  # type: ignore[attr-defined]
     elif isinstance(state, tuple) and len(state) == 4:
-        tensor.data = typed_tensor(*state)
+        _C.swap_contents(tensor, typed_tensor(*state))
     elif isinstance(state, tuple) and len(state) == 5:  # data, grad, hooks, requires_grad, volatile
-        tensor.requires_grad_(False).data = expect(state[0], Tensor)
-        tensor.requires_grad_(state[3])
+        filled = Tensor._make_subclass(Tensor, expect(state[0], Tensor), state[3])
+        _C.swap_contents(tensor, filled)  # `data =` cannot change the device
     elif state is not None:
         attributes, slots = state if isinstance(state, tuple) else (state, {})
         vars(tensor).update({} if attributes is None else expect(attributes, dict))
