@@ -8,6 +8,7 @@ once, for the figure on the last line.
 """
 
 import argparse
+from dataclasses import replace
 
 from tqdm import tqdm
 
@@ -31,8 +32,7 @@ def train(model: tnn.Module, loader: tdata.DataLoader, epochs: int) -> None:
     model.eval()  # batch norm keeps ImageNet's statistics: a few pictures would give worse ones
     for epoch in range(epochs):
         for images, labels in (bar := tqdm(loader, f"epoch {epoch + 1}")):
-            mirrored = tcore.rand(len(images), 1, 1, 1) < 0.5
-            loss = F.cross_entropy(model(tcore.where(mirrored, images.flip(3), images)), labels)
+            loss = F.cross_entropy(model(images), labels)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
@@ -52,8 +52,15 @@ def main() -> None:
     classes = tdata.ImageFolder(args.folder).classes
     model = thub.load(args.repo, "resnet", num_classes=len(classes))
     model.labels = classes
-    pictures = tdata.ImageFolder(args.folder, transform=model.preprocessing)
-    training, held_out = tdata.random_split(pictures, [0.8, 0.2])
+    # The saved model then prepares new pictures as ImageFolder prepared these.
+    recipe = model.preprocessing = replace(model.preprocessing, interpolation="bilinear")
+    options = {"resize": recipe.shorter_side, "crop": recipe.size}
+    options |= {"mean": recipe.mean, "std": recipe.std}
+    varied = tdata.ImageFolder(args.folder, random_crop=True, random_flip=True, **options)
+    order = tcore.randperm(len(varied)).tolist()
+    cut = len(order) // 5
+    training = tdata.Subset(varied, order[cut:])
+    held_out = tdata.Subset(tdata.ImageFolder(args.folder, **options), order[:cut])
     train(model, tdata.DataLoader(training, batch_size=16, shuffle=True), args.epochs)
     thub.save_pretrained(model, args.out)
 
