@@ -157,7 +157,7 @@ def test_step_invalidates_a_graph_that_saved_the_parameter():
         (lambda p: SGD([p]).load_state_dict(SGD([p, tcore.ones(1)]).state_dict()), ValueError),
         (lambda p: Adam([p], betas=(0.9, 1.0)), ValueError),
         (lambda p: Adam([p], eps=float("nan")), ValueError),
-        (lambda p: AdamW([p], capturable=True), NotImplementedError),
+        (lambda p: (p.sum().backward(), AdamW([p], capturable=True).step()), AssertionError),
     ],
 )
 def test_misuse_raises(misuse, error):

@@ -57,8 +57,6 @@ def check_options(name: str, options: dict[str, Any]) -> None:
         raise ValueError(
             f"{name}: betas must be two floats or two scalar tensors in [0, 1), got {betas}"
         )
-    if options.get("capturable"):
-        raise NotImplementedError(f"{name}: capturable=True, which is for CUDA graphs")
     for option in ("foreach", "differentiable"):
         if options.get("fused") and options[option]:
             raise RuntimeError(f"{name}: fused=True cannot be combined with {option}=True")
@@ -71,7 +69,13 @@ class GroupedOptimizer(Optimizer):
     choice runs the same one.
     """
 
+    _can_be_captured = False
+
     def __init__(self, params: ParamsT, defaults: dict[str, Any]) -> None:
+        if defaults.get("capturable") and not self._can_be_captured:
+            raise NotImplementedError(
+                f"{type(self).__name__}: capturable=True; SGD, Adam and AdamW work in a CUDA graph"
+            )
         check_options(type(self).__name__, defaults)
         super().__init__(params, defaults)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import tcore
 from tcore import Tensor
 from tnn.optim._grouped import GroupedOptimizer, host_number
@@ -23,6 +25,8 @@ class Adam(GroupedOptimizer):
     >>> round(p.item(), 6)
     0.75
     """
+
+    _can_be_captured = True
 
     def __init__(
         self,
@@ -58,6 +62,13 @@ class Adam(GroupedOptimizer):
         }
         super().__init__(params, defaults)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for group in self.param_groups:
+            for param in group["params"]:
+                if "step" in (saved := self.state.get(param, {})):
+                    saved["step"] = saved["step"].to(_counting_device(group, param))
+
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
         states = [self.state[param] or self._start(group, param) for param in params]
         if self.defaults["differentiable"]:
@@ -82,11 +93,21 @@ class Adam(GroupedOptimizer):
         )
 
     def _start(self, group: Group, param: Tensor) -> dict[str, Tensor]:
+        if group["capturable"] and param.device.type == "cpu":
+            raise AssertionError(
+                f"{type(self).__name__}: capturable=True is for CUDA graphs, but a parameter is on "
+                "the CPU"
+            )
         state: dict[str, Tensor] = self.state[param]
-        state["step"] = host_number(0)
+        state["step"] = host_number(0).to(_counting_device(group, param))
         for name in ("exp_avg", "exp_avg_sq", *(["max_exp_avg_sq"] if group["amsgrad"] else [])):
             state[name] = tcore.zeros_like(param)
         return state
+
+
+def _counting_device(group: Group, param: Tensor) -> tcore.device:
+    """Where a step count lives. A graph's replays can only advance one on the GPU."""
+    return param.device if group["capturable"] or group["fused"] else tcore.device("cpu")
 
 
 def _update_differentiably(
