@@ -3,10 +3,10 @@
 import math
 
 import pytest
-import tcuda
 from parity import FLOATS, check, for_dtypes, indices, sample, with_gaps
 
 import tcore
+import tcuda
 import tnn.functional as F
 
 # Part of a warp, a warp, a block and more than registers hold, packed or not; then strided lines.
