@@ -7,7 +7,19 @@ from types import SimpleNamespace
 import pytest
 
 import tcore
-from tcore import _plugins, accelerator, backends, cuda
+from tcore import _plugins, accelerator, backends
+from tcore.cuda import _absent as cuda
+
+
+@pytest.fixture(autouse=True)
+def _without_tcuda(monkeypatch):
+    """These hold whether or not tcuda is installed."""
+    find = _plugins.find
+    monkeypatch.setattr(_plugins, "find", lambda name: None if name == "tcuda" else find(name))
+    for name in ("cuda", "version"):
+        monkeypatch.setattr(tcore, name, getattr(tcore, name))
+        monkeypatch.delitem(sys.modules, f"tcore.{name}")
+        importlib.import_module(f"tcore.{name}")
 
 
 def test_questions_are_answered():
@@ -15,7 +27,8 @@ def test_questions_are_answered():
     assert (accelerator.is_available(), accelerator.current_accelerator()) == (False, None)
     assert (backends.cuda.is_built(), backends.cudnn.is_available()) == (False, False)
     assert (tcore.version.cuda, backends.cudnn.version()) == (None, None)
-    assert not hasattr(cuda, "no_such_name")
+    assert tcore.cuda.is_available is cuda.is_available
+    assert not hasattr(tcore.cuda, "no_such_name")
 
 
 def test_seeding_leaves_the_cpu_generator_alone():
@@ -37,6 +50,9 @@ def test_seeding_leaves_the_cpu_generator_alone():
         (cuda.device("cuda:0").__enter__, RuntimeError),
         (lambda: cuda.set_device(0), AttributeError),
         (accelerator.synchronize, RuntimeError),
+        (lambda: tcore.ones(1).pin_memory(), RuntimeError),
+        (lambda: tcore.ones(1, pin_memory=True), RuntimeError),
+        (lambda: tcore.Stream("cuda"), RuntimeError),
     ],
 )
 def test_real_use_names_tcuda(use, error):
@@ -78,8 +94,7 @@ def test_capability_has_pytorchs_name():
 def test_an_installed_tcuda_takes_over(monkeypatch):
     tcuda = SimpleNamespace(device_count=lambda: 2, Stream=type("Stream", (), {}))
     monkeypatch.setattr(_plugins, "find", {"tcuda": tcuda}.get)
-    monkeypatch.setattr(tcore, "cuda", cuda)
-    monkeypatch.delitem(sys.modules, "tcore.cuda")
+    del sys.modules["tcore.cuda"]
     forwarding = importlib.import_module("tcore.cuda")
     assert forwarding.Stream is tcuda.Stream
     assert (forwarding.device_count(), accelerator.device_count()) == (2, 2)

@@ -185,8 +185,7 @@ bool Arguments::take_factory_option(const char* name, PyObject* object) {
   if (!is_grad && !same(name, "pin_memory")) return false;
   TC_CHECK_AS(TYPE, object == Py_None || PyBool_Check(object), name, " must be a bool, not ",
               type_name(object));
-  if (is_grad) requires_grad_ = object == Py_True;
-  TC_CHECK(is_grad || object != Py_True, "pin_memory=True needs an accelerator, and none is there");
+  (is_grad ? requires_grad_ : pins_memory_) = object == Py_True;
   return true;
 }
 

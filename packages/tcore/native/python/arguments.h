@@ -32,6 +32,7 @@ class Arguments {
 
   const TcValue* values() const { return values_; }
   bool requires_grad() const { return requires_grad_; }
+  bool pins_memory() const { return pins_memory_; }
 
  private:
   // Why an overload did not fit.
@@ -61,6 +62,7 @@ class Arguments {
   Misfit misfit_;
   bool lenient_ = false;  // numbers stand for tensors, and tensors without dimensions for numbers
   bool requires_grad_ = false;
+  bool pins_memory_ = false;
 };
 
 }  // namespace tc::python

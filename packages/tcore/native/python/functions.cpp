@@ -35,6 +35,9 @@ PyObject* call_op(PyObject* self, PyObject* const* items, size_t count, PyObject
     Arguments arguments;
     const Op& op = arguments.match(function.overloads, given, function.is_method);
     Object result(invoke(op, arguments.values()));
+    if (arguments.pins_memory()) [[unlikely]] {
+      result = Object(PyObject_CallMethod(result.get(), "pin_memory", nullptr));
+    }
     if (arguments.requires_grad() && is_tensor(result.get())) {
       set_requires_grad(unwrap(result.get()), true);
     }

@@ -120,6 +120,7 @@ _LAZY = {
     "set_printoptions": "_printing",
     "lobpcg": "_lobpcg",
     "get_include": "_headers",
+    **dict.fromkeys(["Event", "OutOfMemoryError", "Stream"], "accelerator"),
     "sharing": None,
     "testing": None,
     "serialization": None,
@@ -161,6 +162,7 @@ if _typing.TYPE_CHECKING:
     from tcore._lobpcg import lobpcg
     from tcore._printing import set_printoptions
     from tcore._type_info import finfo, iinfo
+    from tcore.accelerator import Event, OutOfMemoryError, Stream
     from tcore.serialization import load, save
 else:
 

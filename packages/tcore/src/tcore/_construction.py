@@ -20,6 +20,9 @@ def _read(data: Any, dtype: dtype | None) -> tuple[Tensor, bool]:
     if isinstance(data, Tensor):
         return data, False
     if type(data) not in _PYTHON_DATA:
+        if hasattr(data, "__cuda_array_interface__"):
+            exchange = tcore.accelerator.backend("a CUDA array").exchange
+            return exchange.from_array_interface(data), False
         if hasattr(data, "__array__") or hasattr(data, "__array_interface__"):
             return tcore._numpy_exchange.tensor_from(data), False
         if hasattr(data, "__dlpack__"):
@@ -43,12 +46,12 @@ def tensor(
     >>> tcore.tensor([[1, 2.5]])
     tensor([[1.0000, 2.5000]])
     """
-    if pin_memory:
-        raise RuntimeError("pin_memory=True needs an accelerator, and none is there")
     result, is_new = _read(data, dtype)
     if not is_new or device is not None:
         with tcore.overrides.DisableTorchFunction():
             result = result.detach().to(device, dtype, copy=not is_new)
+    if pin_memory:
+        result = result.pin_memory()
     return result.requires_grad_() if requires_grad else result
 
 

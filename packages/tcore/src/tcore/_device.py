@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeAlias
@@ -81,18 +82,28 @@ DEVICES = (device("cpu"), device("meta"))  # in the order of the C interface's e
 _USABLE = {usable.type: usable for usable in DEVICES}
 
 
+_parsed = functools.lru_cache(typed=True)(device)
+_GPUS: list[device] = []
+
+
+def _gpu(index: int | None) -> device:
+    if not _GPUS:
+        tcore.cuda.init()  # says what to install
+        _GPUS[:] = [device("cuda", each) for each in range(tcore.cuda.device_count())]
+    if index is not None and index >= len(_GPUS):
+        raise RuntimeError(f"device: there is no cuda:{index}; this process sees {len(_GPUS)} GPUs")
+    found: device = _GPUS[tcore.cuda.current_device() if index is None else index]
+    return found
+
+
 def usable(given: DeviceLike) -> device:
     """The device that tensors asked for on `given` are on. Raises if there is none."""
     if isinstance(given, str) and given in _USABLE:
         return _USABLE[given]
-    named = given if isinstance(given, device) else device(given)
+    named = given if isinstance(given, device) else _parsed(given)
     kind = named.type
     if kind == "cuda":
-        tcore.cuda.init()  # says what to install
-        index = tcore.cuda.current_device() if named.index is None else named.index
-        if index >= (count := tcore.cuda.device_count()):
-            raise RuntimeError(f"device: there is no {named}; this process sees {count} GPUs")
-        return device("cuda", index)
+        return _gpu(named.index)
     if kind not in _USABLE:
         raise RuntimeError(f"device: no installed package provides {kind!r} tensors")
     return _USABLE[kind]

@@ -26,36 +26,48 @@ def construct(dtype: dtype, device: DeviceLike | None, args: tuple[Any, ...]) ->
     return tcore.empty(*args or (0,), dtype=dtype, device=device)
 
 
+def _is_like(instance: Tensor | TypedStorage, cls: _TensorType | _StorageType) -> bool:
+    return instance.dtype is cls.dtype and instance.device.type == cls.place
+
+
 class _TensorType(type):
     dtype: dtype
-    is_cuda = is_sparse = False
+    place: str
+    is_sparse = False
     layout = tcore.strided
 
     def __call__(cls, *args: Any, device: DeviceLike | None = None) -> Tensor:
-        if device is not None and tcore.device(device).type != "cpu":
-            raise RuntimeError(f"{cls.__name__}: it is a CPU type, so it cannot be on {device}")
-        return construct(cls.dtype, "cpu", args)
+        if device is not None and tcore.device(device).type != cls.place:
+            kind = cls.place.upper()
+            raise RuntimeError(f"{cls.__name__}: it is a {kind} type, so it cannot be on {device}")
+        return construct(cls.dtype, cls.place if device is None else device, args)
 
     def __instancecheck__(cls, instance: object) -> bool:
-        return isinstance(instance, Tensor) and instance.dtype is cls.dtype and instance.is_cpu
+        return isinstance(instance, Tensor) and _is_like(instance, cls)
 
 
 class _StorageType(type):
     dtype: dtype
+    place: str
 
     def __call__(cls, *args: Any) -> TypedStorage:
-        return TypedStorage(*args, dtype=cls.dtype)
+        return TypedStorage(*args, dtype=cls.dtype, device=cls.place)
 
     def __instancecheck__(cls, instance: object) -> bool:
-        return isinstance(instance, TypedStorage) and instance.dtype is cls.dtype
+        return isinstance(instance, TypedStorage) and _is_like(instance, cls)
 
 
-CLASSES: dict[str, Any] = {
-    prefix + kind: meta(prefix + kind, (), {"dtype": dtype, "__module__": "tcore"})
-    for kind, meta in (("Tensor", _TensorType), ("Storage", _StorageType))
-    for dtype, prefix in OLD_PREFIXES.items()
-    if prefix + kind in OLD_CLASS_NAMES
-}
+def _classes(place: str, module: str) -> dict[str, Any]:
+    shared = {"place": place, "is_cuda": place == "cuda", "__module__": module}
+    return {
+        prefix + kind: meta(prefix + kind, (), shared | {"dtype": dtype})
+        for kind, meta in (("Tensor", _TensorType), ("Storage", _StorageType))
+        for dtype, prefix in OLD_PREFIXES.items()
+        if prefix + kind in OLD_CLASS_NAMES
+    }
+
+
+CLASSES, CUDA_CLASSES = _classes("cpu", "tcore"), _classes("cuda", "tcore.cuda")
 
 
 def __getattr__(name: str) -> Any:
@@ -73,13 +85,13 @@ def storage_type(tensor: Tensor) -> Any:
     name = f"{OLD_PREFIXES[tensor.dtype]}Storage"
     if name not in CLASSES:
         raise RuntimeError(f"storage_type: {tensor.dtype} has none; use untyped_storage()")
-    return CLASSES[name]
+    return (CUDA_CLASSES if tensor.is_cuda else CLASSES)[name]
 
 
 def resolve(given: Any) -> tuple[str, dtype]:
     """The device type and the dtype that a tensor class, or its name, stands for."""
     if isinstance(given, _TensorType):
-        return "cpu", given.dtype
+        return given.place, given.dtype
     if given is Tensor or given in ("torch.Tensor", "tcore.Tensor"):
         return "cpu", tcore.get_default_dtype()
     if not isinstance(given, str):

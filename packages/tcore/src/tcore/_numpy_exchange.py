@@ -59,7 +59,10 @@ def share_tensor(tensor: Tensor) -> NDArray[Any]:
         wider = "cfloat" if tensor.is_complex() else "float"
         raise TypeError(f"numpy: NumPy has no {tensor.dtype._name}; convert with {wider}() first")
     if not tensor.is_cpu:
-        raise TypeError(f"numpy: a tensor on {tensor.device} has no memory that NumPy can read")
+        advice = "; copy it with cpu() first" if tensor.is_cuda else ""
+        raise TypeError(
+            f"numpy: a tensor on {tensor.device} has no memory that NumPy can read{advice}"
+        )
     kind = _TO_NUMPY[tensor.dtype]
     if not tensor.numel():
         return np.empty(tensor.shape, kind)

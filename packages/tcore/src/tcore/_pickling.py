@@ -34,12 +34,20 @@ def rebuild(
     return Tensor._make_subclass(cls, plain, requires_grad)
 
 
+def rebuild_on(device: str, cls: type[Tensor], *arguments: Any) -> Tensor:
+    """`rebuild`, for a tensor of a GPU. Its signature is frozen too."""
+    on_cpu = rebuild(Tensor, *arguments)
+    return Tensor._make_subclass(cls, on_cpu.detach().to(device), on_cpu.requires_grad)
+
+
 def reduce(tensor: Tensor) -> tuple[Any, ...]:
     with tcore.overrides.DisableTorchFunction():
-        dense = tensor.detach().clone()
+        dense = tensor.detach().to("cpu" if tensor.is_cuda else None, copy=True)
     data = None if dense.is_meta else bytes(_C.StorageBase(dense))
     geometry = tuple(dense.shape), dense.stride()
     arguments = type(tensor), data, tensor.dtype, *geometry, sys.byteorder, tensor.requires_grad
+    if tensor.is_cuda:
+        return rebuild_on, (str(tensor.device), *arguments), tensor.__getstate__()
     return rebuild, arguments, tensor.__getstate__()
 
 

@@ -155,12 +155,12 @@ class Tensor(StorageMethods, metaclass=TensorMeta):
 
     @overridable
     def numpy(self, *, force: bool = False) -> NDArray[Any]:
-        """An array on the same memory. `force` detaches the tensor first."""
+        """An array on the same memory. `force` detaches it and brings it to the CPU first."""
         if self.requires_grad and not force and _C.is_grad_enabled():
             raise RuntimeError("numpy: the tensor requires grad; use tensor.detach().numpy()")
         if not force and _C.is_differentiated(self):
             raise RuntimeError("numpy: the tensor is being differentiated; use detach().numpy()")
-        return tcore._numpy_exchange.share_tensor(self)
+        return tcore._numpy_exchange.share_tensor(self.cpu() if force and self.is_cuda else self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return self.numpy().__array__(dtype, copy=copy)
@@ -171,12 +171,10 @@ class Tensor(StorageMethods, metaclass=TensorMeta):
     def __dlpack__(self, **options: Any) -> Any:
         if self.requires_grad:
             raise BufferError("__dlpack__: the tensor requires grad; export tensor.detach()")
-        source = self.clone() if options.pop("copy", None) else self
-        return _C.export_array(source).__dlpack__(**options)
+        return tcore.dlpack.export(self, **options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        device: tuple[int, int] = _C.export_array(self).__dlpack_device__()
-        return device
+        return tcore.dlpack.device_of(self)
 
     # Python's protocols
 

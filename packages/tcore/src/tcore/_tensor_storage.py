@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import tcore
 from tcore import _reducer_hook
 from tcore._device import DeviceLike
-from tcore._dtype import dtype, layout, strided
+from tcore._dtype import dtype, layout, memory_format, strided
 from tcore._methods import TensorMethods
 
 if TYPE_CHECKING:
@@ -55,8 +56,30 @@ class StorageMethods(TensorMethods):
         return self.dtype.is_signed
 
     def is_pinned(self) -> bool:
-        """Whether its memory is locked for an accelerator, which takes one to be installed."""
-        return False
+        """Whether it is in pinned memory: see `pin_memory`."""
+        exchange = sys.modules.get("tcuda.exchange")  # which whatever pinned it has loaded
+        return exchange is not None and bool(exchange.is_pinned(self))
+
+    def pin_memory(self) -> Tensor:
+        """The tensor in page-locked memory, which a GPU can copy while the host goes on."""
+        if not self.is_cpu:
+            raise RuntimeError(f"pin_memory: only CPU tensors can be pinned, not {self.device}")
+        if self.is_pinned():
+            return self._tensor
+        pinned: Tensor = tcore.accelerator.backend("pin_memory").exchange.pinned_copy(self)
+        return pinned
+
+    def record_stream(self, stream: tcore.Stream) -> None:
+        """Once it is freed, keep its memory from reuse until `stream` has done its queued work."""
+        if not self.is_cuda:
+            raise NotImplementedError(f"record_stream: it is for GPU tensors, not {self.device}")
+        tcore.accelerator.backend("record_stream").exchange.record_stream(self, stream)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        if not self.is_cuda:
+            raise AttributeError(f"a tensor on {self.device} has no __cuda_array_interface__")
+        return dict(tcore.accelerator.backend("a CUDA array").exchange.array_interface(self))
 
     def is_distributed(self) -> bool:
         return False
@@ -89,9 +112,19 @@ class StorageMethods(TensorMethods):
         order = sorted(range(self.ndim), key=lambda d: (-strides[d], -self.shape[d]))
         return tuple(range(self.ndim) if self.is_contiguous() else order)
 
-    def cuda(self, device: DeviceLike | None = None, non_blocking: bool = False) -> Tensor:
-        """The tensor on a GPU, which needs the tcuda package."""
-        return self.to("cuda" if device is None else device, non_blocking=non_blocking)
+    def cuda(
+        self,
+        device: DeviceLike | None = None,
+        non_blocking: bool = False,
+        *,
+        memory_format: memory_format | None = None,
+    ) -> Tensor:
+        """The tensor on a GPU, by default the current one. It needs the tcuda package."""
+        if device is None:
+            device = "cuda"
+        elif tcore.device(device).type != "cuda":
+            raise RuntimeError(f"cuda: expected a CUDA device or an index, not {device!r}")
+        return self.to(device, non_blocking=non_blocking, memory_format=memory_format)
 
     def untyped_storage(self) -> UntypedStorage:
         """The bytes that it shares with its views."""
@@ -191,4 +224,6 @@ class StorageMethods(TensorMethods):
             return tcore._legacy.type_name(self._tensor)
         is_dtype = isinstance(dtype, tcore.dtype)
         place, dtype = (None, dtype) if is_dtype else tcore._legacy.resolve(dtype)
+        if place == self.device.type:
+            place = None  # so that it stays on its own GPU
         return self.to(place, dtype, non_blocking, memory_format=memory_format)

@@ -55,6 +55,28 @@ class _Elements:
     def cpu(self) -> Self:
         return self if self._flat().is_cpu else self._over(self._flat().cpu())
 
+    def cuda(self, device: DeviceLike | None = None, non_blocking: bool = False) -> Self:
+        return self._holding(flat := self._flat(), flat.cuda(device, non_blocking))
+
+    def to(self, *, device: DeviceLike, non_blocking: bool = False) -> Self:
+        return self._holding(flat := self._flat(), flat.to(device, non_blocking=non_blocking))
+
+    def pin_memory(self) -> Self:
+        return self._holding(flat := self._flat(), flat.pin_memory())
+
+    def _holding(self, flat: Tensor, moved: Tensor) -> Self:
+        return self if moved is flat else self._over(moved)
+
+    def is_pinned(self) -> bool:
+        return self._flat().is_pinned()
+
+    @property
+    def is_cuda(self) -> bool:
+        return self._flat().is_cuda
+
+    def get_device(self) -> int:
+        return self._flat().get_device()
+
     def resize_(self, size: int) -> Self:
         """Grow it, keeping its contents. It cannot shrink, which could leave a view dangling."""
         if size < self.size():

@@ -6,7 +6,9 @@
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+import tcore
 from tcore import _plugins
+from tcore._dtype import OLD_CLASS_NAMES
 from tcore.cuda import _absent
 from tcore.cuda import amp as amp
 
@@ -16,13 +18,15 @@ else:
     __all__ = _absent.__all__
 
     def __getattr__(name: str) -> object:
+        if name in OLD_CLASS_NAMES:
+            return tcore._legacy.CUDA_CLASSES[name]
         if name.startswith("_") or not hasattr(_provider(), name):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         value = globals()[name] = getattr(_provider(), name)
         return value
 
     def __dir__() -> list[str]:
-        return list(_provider().__all__)
+        return [*_provider().__all__, *OLD_CLASS_NAMES, "amp"]
 
 
 def _provider() -> ModuleType:

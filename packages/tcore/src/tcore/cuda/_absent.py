@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 import tcore
+from tcore.accelerator import OutOfMemoryError
 
 __all__ = [
     "CUDAGraph",
@@ -58,10 +59,6 @@ __all__ = [
 ]
 
 default_generators: tuple[tcore.Generator, ...] = ()
-
-
-class OutOfMemoryError(RuntimeError):
-    """A GPU has no room for an allocation."""
 
 
 def _missing(name: str) -> str:
