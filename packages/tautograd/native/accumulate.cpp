@@ -129,6 +129,7 @@ Edge accumulator_of(TcTensor* leaf) {
   node->leaf = Tensor(leaf);
   node->sequence = UINT64_MAX;  // as soon as it can, which frees the gradient and starts its hooks
   node->describe_output(0, leaf);
+  node->stream = nullptr;  // it outlives forward passes, so it runs where its gradient was made
   node->outputs[0].hooks = state.hooks;
   node->hooked = bool(state.hooks);
   state.accumulator = &*node;

@@ -5,6 +5,7 @@
 #include "accumulate.h"
 #include "history.h"
 #include "observers.h"
+#include "streams.h"
 
 namespace tautograd {
 namespace {
@@ -46,6 +47,7 @@ class Pass {
       ready_.pop_back();
       process(visits_[next], next);
     }
+    tc::ext::check(streams_.go_back());
     for (size_t i = 0; i < callbacks.size(); ++i) callbacks[i]();  // they may add more
     return std::move(captured_);
   }
@@ -216,6 +218,9 @@ class Pass {
     Node& node = *visit.node;
     Tensor* const grads = grads_.data() + visit.first_grad;
     const uint32_t grad_count = node.outputs.count, edge_count = node.edges.count;
+    if (node.stream) [[unlikely]] {
+      streams_.follow(node);
+    }
     if (node.hooked) run_tensor_hooks(node, grads);
     if (visit.is_input && !request_.accumulate) capture(index, grads);
     if (!visit.runs) {
@@ -268,6 +273,7 @@ class Pass {
   std::vector<std::pair<uint64_t, uint32_t>> ready_;         // a heap of (sequence, visit)
   std::vector<Tensor> grads_, results_, captured_;
   SmallVector<bool, 8> needed_;
+  StreamTrail streams_;
 };
 
 }  // namespace

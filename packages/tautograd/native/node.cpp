@@ -70,6 +70,9 @@ void Node::describe_output(uint32_t index, const TcTensor* tensor) {
   output.dtype = dtype_of(tensor);
   output.device = tensor->device;
   output.shape = keep(shape_of(tensor));
+  if (tensor->device.type == TC_CUDA && !stream) [[unlikely]] {
+    stream = api->backend(TC_CUDA)->current_stream(stream_device = tensor->device.index);
+  }
 }
 
 void Node::free_saved() {

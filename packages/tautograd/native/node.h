@@ -130,8 +130,10 @@ class Node {
   Items<Edge> edges;
   Items<Output> outputs;
   Items<SavedTensor> saved;
-  uint64_t sequence = 0;  // later nodes run first
-  bool hooked = false;    // whether it or an output ever had a hook or a retainer
+  uint64_t sequence = 0;   // later nodes run first
+  void* stream = nullptr;  // on a GPU: the stream of the forward op
+  int8_t stream_device = 0;
+  bool hooked = false;  // whether it or an output ever had a hook or a retainer
   Object pre_hooks, post_hooks, metadata;
   Object site;                 // in anomaly mode: where the forward op was called
   PyObject* object = nullptr;  // its `grad_fn`, while one exists; that owns the node
