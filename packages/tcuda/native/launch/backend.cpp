@@ -109,8 +109,7 @@ constinit TcBackend backend = {
         [](void* opaque) {
           return ext::guarded([&] {
             auto* const stream = static_cast<Stream*>(opaque);
-            wait_for(*stream, *current_stream(stream->device));
-            current_stream(stream->device) = stream;
+            wait_for(*stream, *std::exchange(current_stream(stream->device), stream));
           });
         },
 };

@@ -19,4 +19,8 @@ struct Binds {
 Tensor tensor_from(nb::handle object);
 nb::object to_python(const Tensor& tensor);
 
+inline Stream& stream_from(int device, uintptr_t handle) {
+  return *stream_of(device, reinterpret_cast<CUstream>(handle));
+}
+
 }  // namespace tcuda

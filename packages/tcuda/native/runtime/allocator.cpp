@@ -64,7 +64,7 @@ class Allocator {
       block = take_cached(pool, size);
       if (!block) block = new_segment(pool, size);
     }
-    if (!block) return ++statistics.failures, nullptr;
+    if (!block) return nullptr;
     split(*block, size);
     block->state = Block::State::InUse;
     block->requested = bytes;
@@ -114,10 +114,28 @@ class Allocator {
     count(*block.pool, nullptr, &MemoryUse::requested_bytes, sign * block.requested);
   }
 
-  static Block* take_cached(Pool& pool, int64_t size) {
+  void count_free(const Block& block, int sign) {
+    if (!block.before && !block.after) return;
+    count(*block.pool, &MemoryUse::inactive_split, &MemoryUse::inactive_split_bytes,
+          sign * block.size);
+  }
+
+  void add_free(Block* block) {
+    block->pool->free.insert(block);
+    count_free(*block, 1);
+  }
+
+  void remove_free(Block* block) {
+    block->pool->free.erase(block);
+    count_free(*block, -1);
+  }
+
+  Block* take_cached(Pool& pool, int64_t size) {
     Block key{nullptr, size, &pool};
     const auto best = pool.free.lower_bound(&key);
-    return best == pool.free.end() ? nullptr : pool.free.extract(best).value();
+    if (best == pool.free.end()) return nullptr;
+    count_free(**best, -1);
+    return pool.free.extract(best).value();
   }
 
   Block* new_segment(Pool& pool, int64_t size) {
@@ -143,14 +161,14 @@ class Allocator {
     delete block;
   }
 
-  static void split(Block& block, int64_t size) {
+  void split(Block& block, int64_t size) {
     if (block.size - size < (block.pool->small ? kGranule : kMostSmall)) return;
     Block* const rest =
         new Block{block.address + size, block.size - size, block.pool, &block, block.after};
     if (block.after) block.after->before = rest;
     block.after = rest;
     block.size = size;
-    block.pool->free.insert(rest);
+    add_free(rest);
   }
 
   static void absorb_next(Block& block) {
@@ -167,15 +185,15 @@ class Allocator {
     block->state = Block::State::Free;
     if (!pool.cached) return drop_segment(block);
     if (block->after && block->after->state == Block::State::Free) {
-      pool.free.erase(block->after);
+      remove_free(block->after);
       absorb_next(*block);
     }
     if (block->before && block->before->state == Block::State::Free) {
       block = block->before;
-      pool.free.erase(block);
+      remove_free(block);
       absorb_next(*block);
     }
-    pool.free.insert(block);
+    add_free(block);
   }
 
   // Marks how far the other streams of each released block have been queued, and recycles the
@@ -236,6 +254,7 @@ class Locked {
 };
 
 [[noreturn]] void fail_to_allocate(int device, int64_t bytes) {
+  ++Locked(device)->statistics.failures;
   size_t free = 0, total = 0;
   CU(cuMemGetInfo, &free, &total);
   const MemoryUse use = memory_statistics(device).all;
@@ -256,14 +275,25 @@ class Locked {
   ext::fail(TC_PYTHON_ERROR);
 }
 
+// Drops the tensors that other processes have finished with, and says whether there were any.
+bool collect_shared() {
+  PyObject* const module = PyDict_GetItemString(PyImport_GetModuleDict(), "tcuda.sharing");
+  if (!module) return false;
+  PyObject* const any = PyObject_CallMethod(module, "collect", nullptr);
+  if (!any) ext::fail(TC_PYTHON_ERROR);
+  Py_DECREF(any);
+  return any == Py_True;
+}
+
 }  // namespace
 
 Block* allocate_block(int device, int64_t bytes) {
   const OnDevice on(device);
-  const bool is_sane = bytes < int64_t{1} << 60;  // so that rounding it up cannot overflow
-  Block* const block = is_sane ? Locked(device)->allocate(active_stream(), bytes) : nullptr;
-  if (!block) fail_to_allocate(device, bytes);
-  return block;
+  if (bytes >= int64_t{1} << 60) fail_to_allocate(device, bytes);  // rounding it could overflow
+  do {
+    if (Block* const block = Locked(device)->allocate(active_stream(), bytes)) return block;
+  } while (collect_shared());
+  fail_to_allocate(device, bytes);
 }
 
 void free_block(Block* block) {
@@ -278,6 +308,13 @@ Block* find_block(int device, const void* address) {
   Block* block = (--segment)->second;
   while (block && byte >= block->address + block->size) block = block->after;
   return block && block->state == Block::State::InUse ? block : nullptr;
+}
+
+const char* segment_start(int device, const void* address) {
+  const Block* block = find_block(device, address);
+  const Locked allocator(device);
+  while (block && block->before) block = block->before;
+  return block ? block->address : nullptr;
 }
 
 void record_stream(Block* block, Stream& stream) {
@@ -314,10 +351,10 @@ void reset_memory_statistics(int device, bool peaks, bool totals) {
   MemoryStatistics& statistics = allocator->statistics;
   if (totals) statistics.retries = statistics.failures = 0;
   for (MemoryUse* use : {&statistics.all, &statistics.small_pool, &statistics.large_pool}) {
-    for (Gauge* gauge : {&use->allocation, &use->segment, &use->active, &use->allocated_bytes,
-                         &use->reserved_bytes, &use->active_bytes, &use->requested_bytes}) {
-      if (peaks) gauge->peak = gauge->current;
-      if (totals) gauge->added = gauge->removed = 0;
+    for (const auto& [name, member] : kGauges) {
+      Gauge& gauge = use->*member;
+      if (peaks) gauge.peak = gauge.current;
+      if (totals) gauge.added = gauge.removed = 0;
     }
   }
 }

@@ -36,6 +36,8 @@ Block* allocate_block(int device, int64_t bytes);
 void free_block(Block* block);
 // The block in use that holds an address, or null.
 Block* find_block(int device, const void* address);
+// The start of the segment that holds an address, or null.
+const char* segment_start(int device, const void* address);
 // Once freed, the block is not reused until the stream has done what is queued on it.
 void record_stream(Block* block, Stream& stream);
 // Gives the driver back the segments that are wholly free.
@@ -56,7 +58,18 @@ struct Gauge {
 };
 struct MemoryUse {
   Gauge allocation, segment, active, allocated_bytes, reserved_bytes, active_bytes, requested_bytes;
+  Gauge inactive_split, inactive_split_bytes;  // free blocks that share a segment with others
 };
+constexpr std::pair<const char*, Gauge MemoryUse::*> kGauges[] = {
+    {"allocation", &MemoryUse::allocation},
+    {"segment", &MemoryUse::segment},
+    {"active", &MemoryUse::active},
+    {"inactive_split", &MemoryUse::inactive_split},
+    {"allocated_bytes", &MemoryUse::allocated_bytes},
+    {"reserved_bytes", &MemoryUse::reserved_bytes},
+    {"active_bytes", &MemoryUse::active_bytes},
+    {"inactive_split_bytes", &MemoryUse::inactive_split_bytes},
+    {"requested_bytes", &MemoryUse::requested_bytes}};
 struct MemoryStatistics {
   MemoryUse all, small_pool, large_pool;
   int64_t retries = 0, failures = 0;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "runtime/faults.h"
+#include "runtime/graphs.h"
 
 namespace tcuda {
 namespace {
@@ -50,17 +51,31 @@ void make_current(CUcontext context) {
   return *(gpus[index] = new Gpu(found));
 }
 
+// Without this, a copy between the two goes through the host.
+void connect_peers(int a, int b) {
+  static uint64_t tried[kMostDevices];
+  if (tried[a] >> b & 1) return;
+  tried[a] |= uint64_t{1} << b;
+  const OnDevice on(a);
+  CU_TRY(cuCtxEnablePeerAccess, gpu(b).context, 0);  // which not every pair of GPUs allows
+}
+
 }  // namespace
+
+void require_driver() {
+  int version = 0;
+  CU(cuDriverGetVersion, &version);
+  TCUDA_CHECK(version >= kLeastDriver, "the NVIDIA driver serves CUDA ", version / 1000, ".",
+              version % 1000 / 10, ", and tcuda needs CUDA 13: install version 580 or later");
+}
 
 int device_count() {
   TCUDA_CHECK(!forked,
               "Cannot re-initialize CUDA in forked subprocess: its parent had started CUDA. "
               "Start it with the 'spawn' or 'forkserver' method");
   if (count >= 0) return count;
-  int version = 0, found = 0;
-  CU(cuDriverGetVersion, &version);
-  TCUDA_CHECK(version >= kLeastDriver, "the NVIDIA driver serves CUDA ", version / 1000, ".",
-              version % 1000 / 10, ", and tcuda needs CUDA 13: install version 580 or later");
+  require_driver();
+  int found = 0;
   CU(cuInit, 0);
   CU(cuDeviceGetCount, &found);
   pthread_atfork(nullptr, nullptr, [] {
@@ -95,7 +110,8 @@ Stream* new_stream(int index, int priority) {
 
 Stream* stream_of(int index, CUstream handle) {
   static auto& known = *new std::map<std::pair<int, CUstream>, Stream>;
-  if (!handle || handle == CU_STREAM_LEGACY) return &gpu(index).default_stream;
+  Stream* const usual = &gpu(index).default_stream;
+  if (!handle || handle == CU_STREAM_LEGACY) return usual;
   return &known.try_emplace({index, handle}, Stream{handle, index}).first->second;
 }
 
@@ -124,12 +140,27 @@ void wait_for(Stream& waiting, Stream& other) {
     if (!event) CU(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
     CU(cuEventRecord, event, other.handle);
   }
+  if (waiting.device != other.device) connect_peers(waiting.device, other.device);
+  wait_for(waiting, event);
+}
+
+void wait_for(Stream& waiting, CUevent event) {
   const OnDevice on(waiting.device);
   CU(cuStreamWaitEvent, waiting.handle, event, 0);
+  join_capture(waiting);
+}
+
+int& sync_debug_mode() {
+  static int mode = 0;
+  return mode;
 }
 
 void synchronize(Stream& stream) {
   TCUDA_CHECK(!stream.capturing(), "a graph is being captured, so nothing may wait for the GPU");
+  const char* const complaint = "this call is synchronizing: it makes the host wait for the GPU";
+  TCUDA_CHECK(sync_debug_mode() != 2, complaint);
+  if (sync_debug_mode() && PyErr_WarnEx(PyExc_UserWarning, complaint, 1))
+    ext::fail(TC_PYTHON_ERROR);
   const OnDevice on(stream.device);
   {
     const Unlocked unlocked;
@@ -140,6 +171,8 @@ void synchronize(Stream& stream) {
 
 void synchronize_device(int index) {
   const OnDevice on(index);
+  TCUDA_CHECK(!active_stream().capturing(),
+              "a graph is being captured, so nothing may wait for the GPU");
   {
     const Unlocked unlocked;
     CU(cuCtxSynchronize, );

@@ -25,6 +25,8 @@ struct Gpu {
   Stream default_stream;
 };
 
+// Raises if there is no driver, or too old a one. It does not start it.
+void require_driver();
 // Starts the driver if need be. Raises if there is none, or in a child forked after that.
 int device_count();
 bool is_started();
@@ -54,9 +56,12 @@ inline Gpu& active_gpu() { return gpu(active_stream().device); }
 
 // Work queued on `waiting` from now on starts after all that is queued on `other`.
 void wait_for(Stream& waiting, Stream& other);
+void wait_for(Stream& waiting, CUevent event);
 // These block without the GIL, and then raise any fault that a kernel has reported.
 void synchronize(Stream& stream);
 void synchronize_device(int index);
+// What a wait for a stream does besides: 0 nothing, 1 warn, 2 raise.
+int& sync_debug_mode();
 
 // Releases the GIL for its lifetime.
 class Unlocked {

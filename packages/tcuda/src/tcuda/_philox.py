@@ -39,6 +39,7 @@ class CapturedDraws:
             starts = [_advance(generator, count) for generator, count in self._steps.items()]
             rows = tcore.tensor(starts, dtype=tcore.uint64, device="cpu")
             self._states[: len(starts)].copy_(rows, non_blocking=True)
+            self._states.record_stream(tcore.cuda.current_stream(self._states.device))
 
 
 capturing: dict[int, CapturedDraws] = {}  # by the identity of the capture

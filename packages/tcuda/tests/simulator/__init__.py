@@ -65,10 +65,10 @@ class HostToolchain:
 
 def install():
     """Make this process use the simulator. Call it before anything has used a GPU."""
-    from tcuda import _compiler
+    from tcuda import _compiler, _counting
 
     sources = sorted(FOLDER.glob("*.cpp"))
-    name = digest(DRIVER, "driver.h", "machine.h", *sources)
+    name = digest(DRIVER, "driver.h", "machine.h", "streams.h", *sources)
     library = _compiler.cache_folder() / f"simulator-{name}.so"
     if not library.exists():
         headers = metadata.distribution("nvidia-cuda-runtime").locate_file("nvidia/cu13/include")
@@ -78,5 +78,6 @@ def install():
         unfinished.replace(library)
     ctypes.CDLL(str(library))  # from now on, this is what the name libcuda.so.1 finds
     ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
+    _counting.NVML = str(library)
     _compiler.toolchain = HostToolchain()
     os.environ["TCUDA_NO_LIBRARIES"] = "1"  # cuBLAS and cuDNN need the real driver

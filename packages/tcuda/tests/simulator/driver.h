@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "machine.h"
@@ -12,6 +13,7 @@
 namespace simulator {
 
 constexpr int kDevices = 2;
+constexpr size_t kCapacity = size_t{1} << 30;  // of each
 
 // Every entry point holds this.
 extern std::recursive_mutex mutex;
