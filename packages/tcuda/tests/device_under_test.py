@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import simulator
+import simulator.libraries
 
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -21,6 +22,11 @@ def is_simulated():
     return os.environ["TCUDA_TEST_DEVICE"] == "simulator"
 
 
+def has_libraries():
+    """Whether products and convolutions go to cuBLAS and cuDNN, or to stand-ins for them."""
+    return not is_simulated() or simulator.libraries.are_wanted()
+
+
 def covers_all_dtypes():
     return os.environ.get("TCUDA_TEST_DTYPES") == "all" or not is_simulated()
 
@@ -30,6 +36,8 @@ def prepare():
     os.environ.setdefault("TCUDA_CACHE", str(ROOT / "build" / "kernels"))
     if is_simulated():
         simulator.install()
+        if simulator.libraries.are_wanted():
+            simulator.libraries.install()
 
 
 def description():

@@ -1,7 +1,7 @@
 """Convolutions: by cuDNN on a GPU, and by the plain kernels on the simulator or without cuDNN."""
 
 import pytest
-from device_under_test import is_simulated
+from device_under_test import has_libraries, is_simulated
 from parity import FLOATS, INEXACT, check, for_dtypes, sample, with_gaps
 
 import tcore
@@ -136,17 +136,17 @@ def test_an_unaligned_input():
 @for_dtypes(*FLOATS)
 @pytest.mark.parametrize("layout", [tcore.clone, channels_last])
 @pytest.mark.parametrize("case", ["1d", "2d", "3d", "grouped"])
-def test_cudnn_runs_on_a_gpu_and_never_on_the_simulator(case, layout, dtype):
+def test_cudnn_runs_wherever_it_is(case, layout, dtype):
     x, weight, bias = operands(case, dtype)
     calls = calls_made(convolve(case), layout(x), weight, bias, grad=True)
-    assert calls == (0 if is_simulated() else 3)
+    assert calls == (3 if has_libraries() else 0)
 
 
 @pytest.mark.parametrize("flag", ["enabled", "benchmark", "deterministic"])
 def test_flags(flag, monkeypatch):
     monkeypatch.setattr(cudnn, flag, not getattr(cudnn, flag))
     calls = calls_made(convolve("2d"), *operands("2d"), grad=True)
-    assert calls == (0 if is_simulated() or flag == "enabled" else 3)
+    assert calls == (3 if has_libraries() and flag != "enabled" else 0)
 
 
 def test_deterministic_gradients_repeat_exactly(monkeypatch):
@@ -159,7 +159,7 @@ def test_deterministic_gradients_repeat_exactly(monkeypatch):
 
 def test_a_pinned_algorithm_runs_or_raises():
     with cudnn.algorithms(forward="implicit_gemm", backward_data="1", backward_filter="1"):
-        if is_simulated():
+        if not has_libraries():
             with pytest.raises(RuntimeError, match="pinned"):
                 check(convolve("2d"), *operands("2d"))
         else:
@@ -174,19 +174,8 @@ def test_the_version_is_that_of_a_usable_library():
     assert cudnn.version() is None if is_simulated() else cudnn.version() >= 91900
 
 
-@for_dtypes(*FLOATS)
-@pytest.mark.parametrize("run", [1, 15])
-def test_the_bias_that_follows_cudnn(dtype, run):
-    from tcuda._kernel import kernel
-
-    def divisor(size):
-        return tcuda._C.layout([size], [[1]])[16:32]
-
-    def shifted(values, bias):
-        if values.is_cpu:
-            return values.add_(bias[:, None])
-        launch = kernel("convolution.cuh", "add_channel_bias", dtype).for_each
-        launch(values.numel(), values, bias, values.numel(), divisor(run), divisor(7))
-        return values
-
-    check(shifted, sample(3, 7, run, dtype=dtype), sample(7, dtype=dtype))
+def test_a_batch_whose_patches_are_too_many_to_hold_at_once(monkeypatch):
+    monkeypatch.setattr(cudnn, "enabled", False)
+    side = 12 if is_simulated() else 160  # on a GPU, 100 MB of patches for each image
+    x, weight = (sample(*s, dtype=tcore.float64) for s in [(5, 20, side, side), (2, 20, 5, 5)])
+    check(tcore.conv2d, x, weight, padding=2, grad=True)

@@ -1,7 +1,7 @@
 """Matrix and vector products: by cuBLAS on a GPU, and by the plain kernels on the simulator."""
 
 import pytest
-from device_under_test import is_simulated, run_apart
+from device_under_test import has_libraries, is_simulated, run_apart
 from parity import FLOATS, INEXACT, assert_alike, check, for_dtypes, sample, with_gaps
 
 import tcore
@@ -116,11 +116,11 @@ def test_mixed_devices_are_refused():
 
 
 @for_dtypes(*INEXACT)
-def test_cublas_runs_on_a_gpu_and_never_on_the_simulator(dtype):
+def test_cublas_runs_wherever_it_is(dtype):
     x = sample(2, 64, 64, dtype=dtype).cuda()
     before = tcuda.library_calls()["cublas"]
     x @ x.mT, x[0] @ x[1], tcore.ops.linear(x, x[0], x[0, 0]), x[0] @ x[0, 0]
-    assert tcuda.library_calls()["cublas"] - before == (0 if is_simulated() else 4)
+    assert tcuda.library_calls()["cublas"] - before == (4 if has_libraries() else 0)
 
 
 def test_tf32_is_used_only_when_allowed(monkeypatch):

@@ -191,9 +191,9 @@ void consider(Plan& plan, const Problem& p, int algorithm, cudnnMathType_t math)
   set_math(plan, math);
   const Operands d(p.pass, plan.x, plan.w, plan.y);
   size_t bytes = 0;
-  if (accepted(functions_of(p.pass).measure_workspace(handle(), d.first, d.second, plan.convolution,
-                                                      d.result, algorithm, &bytes)) &&
-      (bytes <= kMostWorkspace || p.pinned >= 0)) {
+  const cudnnStatus_t status = functions_of(p.pass).measure_workspace(
+      handle(), d.first, d.second, plan.convolution, d.result, algorithm, &bytes);
+  if (status == CUDNN_STATUS_SUCCESS && (bytes <= kMostWorkspace || p.pinned >= 0)) {
     plan.choices.push_back({algorithm, math, bytes});
   }
 }
@@ -207,10 +207,9 @@ void list_choices(Plan& plan, const Problem& p) {
   cudnnConvolutionFwdAlgoPerf_t found[kMost];
   int count = 0;
   set_math(plan, math);
-  if (!accepted(f.suggest(handle(), d.first, d.second, plan.convolution, d.result, kMost, &count,
-                          found))) {
-    return;
-  }
+  if (f.suggest(handle(), d.first, d.second, plan.convolution, d.result, kMost, &count, found) !=
+      CUDNN_STATUS_SUCCESS)
+    count = 0;
   for (const auto& one : Span<cudnnConvolutionFwdAlgoPerf_t>(found, count)) {
     if (one.status != CUDNN_STATUS_SUCCESS) continue;
     if (p.deterministic && one.determinism != CUDNN_DETERMINISTIC) continue;
@@ -222,6 +221,9 @@ void list_choices(Plan& plan, const Problem& p) {
         math != CUDNN_FMA_MATH && one.mathType != CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION;
     consider(plan, p, one.algo, is_free ? one.mathType : math);
   }
+  // In case no suggestion runs. In every pass, 1 is a deterministic product and 0 takes the most.
+  consider(plan, p, 1, math);
+  if (p.pass == Pass::Y || !p.deterministic) consider(plan, p, 0, math);
 }
 
 bool convolve(Plan& plan, const Choice& choice, const ConvolutionTask& task) {
