@@ -2,7 +2,7 @@
 
 import pytest
 from device_under_test import has_libraries, is_simulated
-from parity import FLOATS, INEXACT, check, for_dtypes, sample, with_gaps
+from parity import FLOATS, INEXACT, assert_alike, check, for_dtypes, sample, with_gaps
 
 import tcore
 import tcuda
@@ -179,3 +179,21 @@ def test_a_batch_whose_patches_are_too_many_to_hold_at_once(monkeypatch):
     side = 12 if is_simulated() else 160  # on a GPU, 100 MB of patches for each image
     x, weight = (sample(*s, dtype=tcore.float64) for s in [(5, 20, side, side), (2, 20, 5, 5)])
     check(tcore.conv2d, x, weight, padding=2, grad=True)
+
+
+@pytest.mark.needs_caching
+def test_a_convolution_and_a_product_replay_in_a_graph():
+    x, weight, bias = operands("2d")
+    matrix = sample(24, 16 * 9 * 7)
+
+    def layers(x, weight, bias, matrix):
+        return tcore.ops.linear(convolve("2d")(x, weight, bias).flatten(1), matrix, matrix[:, 0])
+
+    given = [tensor.cuda() for tensor in (-x, weight, bias, matrix)]
+    layers(*given)
+    graph = tcuda.CUDAGraph()
+    with tcuda.graph(graph):
+        result = layers(*given)
+    given[0].copy_(x)
+    graph.replay()
+    assert_alike(result, layers(x, weight, bias, matrix))

@@ -6,7 +6,7 @@ import pytest
 from device_under_test import is_simulated, run_apart
 
 FOLDER = Path(__file__).resolve().parent
-NEED_THE_REAL_ONES = "tf32_is or missing_library or usable_library"
+NEED_THE_REAL_ONES = "tf32_is or missing_library or usable_library or in_a_graph"
 
 
 @pytest.mark.skipif(not is_simulated(), reason="on a GPU these files call the real libraries")
