@@ -38,7 +38,7 @@ def test_cumprod_and_its_recurrence(dtype, shape, dim):
     x = 1 + sample(*shape, dtype=dtype) / 50
     check(tcore.cumprod, x, dim, grad=True)
     for backwards in (False, True):
-        check(tcore.ops.aten._recurrence, x, sample(*shape, dtype=dtype), dim, backwards)
+        check(tcore.ops._recurrence, x, sample(*shape, dtype=dtype), dim, backwards)
 
 
 def test_a_product_stays_zero_before_large_factors():
