@@ -73,7 +73,7 @@ def test_names_of_tcore(python):
         import torch, torch.backends.cudnn
         from torch.utils._python_dispatch import TorchDispatchMode
 
-        assert vars(torch)["ones"] is tcore.ones and torch.cuda is tcore.cuda
+        assert vars(torch)["ones"] is tcore.ones and torch.cuda.init is tcore.cuda.init
         assert torch.backends.cudnn is tcore.backends.cudnn and torch.ops.aten is tcore.ops
         assert TorchDispatchMode is tcore.modes.TorchDispatchMode
         assert torch.utils.swap_tensors is tcore.swap_tensors

@@ -7,6 +7,7 @@ import pytest
 import tcore
 import tcuda
 import tnn
+import tnn.optim
 
 
 def full(value, **options):
@@ -81,11 +82,37 @@ def test_replays_draw_the_numbers_that_plain_calls_would(own):
     assert [x.tolist() for x in draw()] == expected[2] != expected[1]
 
 
-def leave_unjoined():
+def test_the_end_of_a_capture_waits_for_the_streams_that_joined_it():
+    def work():
+        side.wait_stream(tcuda.current_stream())
+        with side:
+            return full(1)
+
     side = tcuda.Stream()
-    side.wait_stream(tcuda.current_stream())
-    with side:
-        full(1)
+    graph, y = captured(work)
+    graph.replay()
+    assert y.tolist() == [1] * 4
+
+
+def test_a_captured_training_step_gives_the_weights_of_plain_steps():
+    def train(graphed):
+        tcore.manual_seed(0)
+        model = tnn.Sequential(tnn.Linear(4, 8), tnn.Dropout(), tnn.Linear(8, 1)).cuda()
+        optimizer = tnn.optim.Adam(model.parameters(), lr=0.1, capturable=True)
+
+        def step():
+            optimizer.zero_grad()
+            model(x).square().mean().backward()
+            optimizer.step()
+
+        step()
+        again = captured(step)[0].replay if graphed else step
+        for _ in range(3):
+            again()
+        return model[0].weight.tolist()
+
+    x = tcore.ones(5, 4, device="cuda")
+    assert train(graphed=True) == train(graphed=False)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +122,6 @@ def leave_unjoined():
         (tcuda.synchronize, "captured"),
         (lambda: tcore.ones(3).cuda(), "pinned"),
         (lambda: tcuda.CUDAGraph().capture_begin(), "already"),
-        (leave_unjoined, "wait_stream"),
     ],
 )
 def test_a_failed_capture_leaves_the_gpu_usable(work, message):

@@ -38,6 +38,8 @@ uint64_t Graph::begin(int device, uint64_t pool) {
 CUresult Graph::stop_capturing() {
   const OnDevice on(device_);
   const CUstream first = streams_[0]->handle;
+  // The driver refuses to end with a stream unjoined. If a wait fails, the end says why.
+  for (Stream* stream : streams_) ext::guarded([&] { wait_for(*streams_[0], *stream); });
   under_way.erase(streams_[0]->capture);
   for (Stream* stream : std::exchange(streams_, {})) stream->capture = stream->capture_pool = 0;
   const CUresult result = CU_TRY(cuStreamEndCapture, first, &graph_);
@@ -49,9 +51,6 @@ void Graph::end() {
   TCUDA_CHECK(!streams_.empty(), "capture_end: this CUDAGraph is not capturing");
   const CUresult result = stop_capturing();
   if (result != CUDA_SUCCESS) reset();
-  TCUDA_CHECK(result != CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
-              "capture_end: a stream joined the capture, and the capturing stream has not waited "
-              "for its work; call wait_stream before the end");
   check_driver(result, "cuStreamEndCapture");
 }
 

@@ -22,9 +22,11 @@ __all__ = [
     "get_per_process_memory_fraction",
     "ipc_collect",
     "max_memory_allocated",
+    "max_memory_cached",
     "max_memory_reserved",
     "mem_get_info",
     "memory_allocated",
+    "memory_cached",
     "memory_reserved",
     "memory_snapshot",
     "memory_stats",
@@ -141,6 +143,9 @@ def memory_reserved(device: DeviceLike = None) -> int:
 def max_memory_reserved(device: DeviceLike = None) -> int:
     """The peak of `memory_reserved` since `reset_peak_memory_stats`."""
     return _measure(device, "reserved_bytes", "peak")
+
+
+memory_cached, max_memory_cached = memory_reserved, max_memory_reserved
 
 
 def reset_peak_memory_stats(device: DeviceLike = None) -> None:
