@@ -53,7 +53,7 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t*, size_t* 
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
-  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > 64 << 10)
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > 160 << 10)
     return CUDA_ERROR_INVALID_VALUE;
   return function->most_shared_bytes = value, CUDA_SUCCESS;
 }

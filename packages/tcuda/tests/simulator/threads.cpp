@@ -13,7 +13,7 @@ namespace simulator {
 namespace {
 
 constexpr int kMostThreads = 1024, kWarp = 32;
-constexpr size_t kStackBytes = 256 << 10, kMostShared = 64 << 10;
+constexpr size_t kStackBytes = 256 << 10, kMostShared = 160 << 10;
 
 struct Fiber {
   enum State { kReady, kAtBarrier, kExchanging, kDone } state;
