@@ -23,10 +23,9 @@ T normal_pdf(T x) {
   return exp(x * x * T(-0.5)) * T(0.3989422804014327);
 }
 
-template <Floating T>
-T normal_cdf(T x) {
-  return erfc(x * T(-0.7071067811865476)) * T(0.5);
-}
+// erf takes half the time of erfc. Its error in the lower tail is absolute, as on the CPU.
+inline float normal_cdf(float x) { return 0.5f + 0.5f * erf(x * 0.70710678f); }
+inline double normal_cdf(double x) { return erfc(x * -0.7071067811865476) * 0.5; }
 
 inline float erfinv(float x) { return ::erfinvf(x); }
 inline double erfinv(double x) { return ::erfinv(x); }
