@@ -44,6 +44,13 @@ def test_many_parameters_of_mixed_dtypes_and_layouts(make):
     check(stepped, make, [*(sample(size) for size in range(1, 60)), *odd, sample(3).bfloat16()])
 
 
+@pytest.mark.parametrize("make", OPTIMIZERS[1::2])
+def test_a_group_may_span_devices(make):
+    params = [sample(3).to(device) for device in ("cuda", "cpu", "cuda")]
+    stepped(make, params)
+    assert_alike(params[::2], [params[1]] * 2)
+
+
 def test_a_parameter_listed_twice_steps_twice():
     def twice(param, grad):
         tcore.ops.sgd_step_([param, param], [grad, grad], [], [], 0.5, 0.0, 0.0, 0.1, False, False)

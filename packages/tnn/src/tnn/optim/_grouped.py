@@ -100,9 +100,15 @@ class GroupedOptimizer(Optimizer):
                 loss = closure()
         with tcore.set_grad_enabled(self.defaults.get("differentiable", False)):
             for group in self.param_groups:
-                params, grads = [], []
+                params: list[Tensor] = []
+                grads: list[Tensor] = []
+                device = None
                 for param in group["params"]:
                     if (grad := param.grad) is not None:
+                        if param.device is not device:  # an update is for one device
+                            if params:
+                                self._update(group, params, grads)
+                            params, grads, device = [], [], param.device
                         params.append(param)
                         grads.append(grad)
                 if params:
