@@ -130,7 +130,7 @@ __global__ void normalize_channels(T* __restrict__ output, const T* __restrict__
     Pack<T, N> x = load_pack<N>(input + at);
     for (int j = 0; j < N; ++j)
       x[j] = to<T>((widen(x[j]) - means[j % M]) * scales[j % M] + shifts[j % M]);
-    store_pack(output + at, x);
+    store_whole(output + at, x);
   });
 }
 
@@ -220,7 +220,7 @@ __global__ void normalize_channels_backward(T* __restrict__ result, const T* __r
       const V through_statistics = group_means ? terms[k].first + z * terms[k].second : 0;
       g[j] = to<T>(rstds[k] * (weights[k] * widen(g[j]) - through_statistics));
     }
-    store_pack(result + at, g);
+    store_whole(result + at, g);
   });
 }
 

@@ -16,7 +16,7 @@ __global__ void embedding(T* __restrict__ result, const T* __restrict__ table,
   if (!in_range(row, rows)) return;
 #pragma unroll 4
   for (int64_t at = team.lane * N; at < width; at += team.lanes * N)
-    store_pack(result + team.line * width + at, load_pack<N>(table + row * row_step + at * step));
+    store_whole(result + team.line * width + at, load_pack<N>(table + row * row_step + at * step));
 }
 
 __global__ void count_row_uses(int64_t* counts, const int64_t* indices, int64_t count,

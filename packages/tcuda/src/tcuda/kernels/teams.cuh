@@ -87,6 +87,26 @@ class Share {
   int64_t length_, step_;
 };
 
+// store_pack into global memory, for loops in which NVRTC would store element by element.
+template <int N, class T>
+void store_whole(T* to, const Pack<T, N>& pack) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof pack == 16) {
+    const auto words = __builtin_bit_cast(Array<uint64_t, 2>, pack);
+    asm volatile("st.global.v2.b64 [%0], {%1, %2};" ::"l"(__cvta_generic_to_global(to)),
+                 "l"(words[0]), "l"(words[1])
+                 : "memory");
+    return;
+  } else if constexpr (sizeof pack == 8) {
+    asm volatile("st.global.b64 [%0], %1;" ::"l"(__cvta_generic_to_global(to)),
+                 "l"(__builtin_bit_cast(uint64_t, pack))
+                 : "memory");
+    return;
+  }
+#endif
+  store_pack(to, pack);
+}
+
 // Two sums that are taken together.
 template <class V>
 struct SumPair {
@@ -100,14 +120,20 @@ struct PlusPairs {
   }
 };
 
+// Inlined, these branches make NVRTC copy its caller for every combination of kinds.
+template <class V>
+__noinline__ V read_rare_kind(AnyFloats from, int64_t i) {
+  if (from.kind == AnyFloats::kDouble) return static_cast<const double*>(from.data)[i];
+  if (from.kind == AnyFloats::kHalf) return to<float>(static_cast<const Half*>(from.data)[i]);
+  return to<float>(static_cast<const BFloat16*>(from.data)[i]);
+}
+
 // `otherwise` stands in for a null vector.
 template <class V>
 V read(const AnyFloats& from, int64_t i, V otherwise = 0) {
   if (!from.data) return otherwise;
   if (from.kind == AnyFloats::kFloat) return static_cast<const float*>(from.data)[i];
-  if (from.kind == AnyFloats::kDouble) return static_cast<const double*>(from.data)[i];
-  if (from.kind == AnyFloats::kHalf) return to<float>(static_cast<const Half*>(from.data)[i]);
-  return to<float>(static_cast<const BFloat16*>(from.data)[i]);
+  return read_rare_kind<V>(from, i);
 }
 
 template <class V>
