@@ -1,10 +1,12 @@
 """The optimizers' fused steps."""
 
 import pytest
-from parity import INEXACT, assert_alike, check, for_dtypes, sample, with_gaps
+from parity import INEXACT, assert_alike, check, for_dtypes, indices, sample, with_gaps
 
 import tcore
+import tcuda
 import tnn
+import tnn.functional as F
 from tnn.optim import SGD, Adam, AdamW, GradScaler
 
 SIZES = [(), (0,), (7,), (3, 4), (4100,)]
@@ -75,6 +77,39 @@ def test_a_step_count_is_on_the_device_only_if_asked_for(capturable):
     first.step()
     second.load_state_dict(first.state_dict())
     assert [x.state[params[0]]["step"].is_cuda for x in (first, second)] == [capturable] * 2
+
+
+@pytest.mark.needs_caching
+def test_a_graph_replays_a_training_step():
+    def trained(captured):
+        table = tnn.Parameter(sample(6, 8).cuda())
+        named, target = indices(6, 5).cuda(), indices(8, 5).cuda()
+        optimizer = AdamW([table], lr=0.1, capturable=captured)
+
+        def step():
+            optimizer.zero_grad()
+            F.cross_entropy(F.layer_norm(F.embedding(named, table), (8,)), target).backward()
+            optimizer.step()
+
+        step()
+        if captured:
+            graph = tcuda.CUDAGraph()
+            with tcuda.graph(graph):
+                step()
+        for _ in range(3):
+            graph.replay() if captured else step()
+        assert optimizer.state[table]["step"] == 4
+        return table
+
+    assert_alike(trained(True), trained(False).cpu())
+
+
+@pytest.mark.needs_caching
+def test_a_graph_refuses_a_step_count_on_the_cpu():
+    param = sample(3).cuda()
+    param.grad = sample(3).cuda()
+    with pytest.raises(RuntimeError, match="capturable=True"), tcuda.graph(tcuda.CUDAGraph()):
+        Adam([param]).step()
 
 
 def test_a_scaler_skips_a_step_that_overflows():

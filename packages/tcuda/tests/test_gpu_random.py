@@ -120,6 +120,20 @@ def test_dropout_keeps_a_share_and_scales_it():
     assert_shares(F.dropout(blank(COUNT).fill_(1.5), 0.25), [0.25, 0, 0.75])
 
 
+@pytest.mark.needs_caching
+def test_each_replay_of_a_graph_draws_the_next_numbers():
+    normals, integers = blank(9), blank(9, dtype=tcore.int64)
+    expected = [[normals.normal_().tolist(), integers.random_().tolist()] for _ in range(2)]
+    graph = tcuda.CUDAGraph()
+    with tcuda.graph(graph):
+        normals.normal_()
+        integers.random_()
+    tcore.manual_seed(0)
+    for drawn in expected:
+        graph.replay()
+        assert [normals.tolist(), integers.tolist()] == drawn
+
+
 def test_randperm_is_a_shuffle():
     order = tcore.randperm(3000, device="cuda", dtype=tcore.int32).tolist()
     assert sorted(order) == list(range(3000))
