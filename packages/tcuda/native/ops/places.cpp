@@ -2,6 +2,7 @@
 
 #include "launch/kernel.h"
 #include "launch/walk.h"
+#include "libraries/library.h"
 #include "ops/copying.h"
 #include "ops/scan.h"
 #include "ops/sort.h"
@@ -12,19 +13,8 @@ namespace {
 constexpr int kMostIndices = Walk::kMostOperands - 2;
 
 bool is_deterministic() {
-  static PyObject* const ask = [] {
-    PyObject* const module = PyImport_ImportModule("tcore");
-    PyObject* const function =
-        module ? PyObject_GetAttrString(module, "are_deterministic_algorithms_enabled") : nullptr;
-    Py_XDECREF(module);
-    if (!function) ext::fail(TC_PYTHON_ERROR);
-    return function;
-  }();
-  PyObject* const answer = PyObject_CallNoArgs(ask);
-  if (!answer) ext::fail(TC_PYTHON_ERROR);
-  const bool enabled = answer == Py_True;
-  Py_DECREF(answer);
-  return enabled;
+  static const Setting setting("tcore._switches", "_state", "deterministic");
+  return setting.is_on();
 }
 
 // The places and a tensor of their shape, as the kernels take them.

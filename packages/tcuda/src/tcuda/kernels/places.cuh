@@ -80,6 +80,23 @@ V combined(Combine how, V old, V value) {
   return how == Combine::kAdd ? math::add(old, value) : math::mul(old, value);
 }
 
+template <class T>
+void add_to_place(T* place, T value) {
+  atomic_add(place, value);
+}
+
+// Where indices repeat, the GPU's own addition of halves spares a loop of failed exchanges.
+#ifdef __CUDA_ARCH__
+inline void add_to_place(Half* place, Half value) {
+  asm volatile("red.add.noftz.f16 [%0], %1;" : : "l"(place), "h"(value.bits) : "memory");
+}
+#if __CUDA_ARCH__ >= 900
+inline void add_to_place(BFloat16* place, BFloat16 value) {
+  asm volatile("red.add.noftz.bf16 [%0], %1;" : : "l"(place), "h"(value.bits) : "memory");
+}
+#endif
+#endif
+
 // Complex products have no atomic form, and go through update_in_order.
 template <class T, int N>
 __global__ void update_places(const T* values, T* indexed,
@@ -93,7 +110,7 @@ __global__ void update_places(const T* values, T* indexed,
     if (update.how == Combine::kReplace) {
       indexed[place] = value;
     } else if (update.how == Combine::kAdd) {
-      atomic_add(indexed + place, value);
+      add_to_place(indexed + place, value);
     } else if constexpr (!kIsComplex<T>) {
       atomic_update(indexed + place,
                     [&](T old) { return to<T>(combined(update.how, widen(old), widen(value))); });
