@@ -122,7 +122,8 @@ void attend_fused(Attention a, const Tiling& tiling) {
   // Too few queries to fill the GPU share out the keys.
   const int64_t wanted = std::min({kBlocksPerProcessor * active_gpu().processors / blocks,
                                    a.keys / kFewestKeysInPart, int64_t{kAttentionThreads}});
-  if (wanted < 2 || a.is_causal) {
+  const bool fills = a.queries > kOwnedRows / 2 && blocks >= active_gpu().processors;
+  if (wanted < 2 || fills || a.is_causal) {
     return tiling.launch(attend, blocks, a, tc::KeyParts{1, a.keys, nullptr});
   }
   const int64_t keys = ceil_div(a.keys, wanted * tiling.tile) * tiling.tile;
