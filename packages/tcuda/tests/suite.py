@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import device_under_test
+
 from tcuda import _compiler, _nvrtc
 
 sys.path.append(str(device_under_test.ROOT))

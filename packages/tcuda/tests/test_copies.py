@@ -1,10 +1,10 @@
 """Making tensors on a GPU, and copying within, to and from one."""
 
 import pytest
-import tcuda
 from parity import EVERY, assert_alike, check, for_dtypes, sample, with_gaps
 
 import tcore
+import tcuda
 
 LIMITED = ("float8_e4m3fn", "uint16", "uint32", "uint64", "complex32", "float8_e5m2")
 

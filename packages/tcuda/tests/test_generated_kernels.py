@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from device_under_test import covers_all_dtypes
 from parity import EVERY, FLOATS, check, for_dtypes, sample, with_gaps
-from tcuda import _compiler
 
 import tcore
 from codegen.pointwise_samples import sample_calls, supports
 from codegen.schema import load_schema
+from tcuda import _compiler
 
 ENTRIES = load_schema().entries
 AWKWARD = [0.0, -0.0, 1.0, -1.0, 0.5, 1e-30, 30.0, -100.0, np.inf, -np.inf, np.nan]
@@ -102,9 +102,17 @@ def test_complex_functions_keep_their_branch_cuts(name):
 
 @pytest.mark.parametrize(
     ("a", "b"),
-    [((1027,), (1027,)), ((9, 16), (16,)), ((9, 16), (9, 1)), ((3, 1, 5), (4, 1)), ((), (6,)), ((0, 3), (3,)),
-     ((2, 1) * 5, (1, 2) * 5), ((40000,), (1,))],
-)  # fmt: skip
+    [
+        ((1027,), (1027,)),
+        ((9, 16), (16,)),
+        ((9, 16), (9, 1)),
+        ((3, 1, 5), (4, 1)),
+        ((), (6,)),
+        ((0, 3), (3,)),
+        ((2, 1) * 5, (1, 2) * 5),
+        ((40000,), (1,)),
+    ],
+)
 @for_dtypes(*FLOATS)
 def test_operands_broadcast_with_any_strides(a, b, dtype):
     x, y = sample(*a, dtype=dtype), sample(*b, dtype=dtype, seed=1)
@@ -153,9 +161,21 @@ def test_reductions_and_their_gradients(entry, dtype):
 
 @pytest.mark.parametrize(
     ("shape", "dims"),
-    [((70001,), [0]), ((3, 40000), [1]), ((20000, 3), [0]), ((300, 257), [0]), ((257, 300), [1]), ((5000, 2), [1]),
-     ((6, 5, 8, 8), [0, 2, 3]), ((2, 5000), [0]), ((0, 3), [0]), ((0, 3), [1]), ((), [0]), ((2,) * 18, list(range(0, 18, 2)))],
-)  # fmt: skip
+    [
+        ((70001,), [0]),
+        ((3, 40000), [1]),
+        ((20000, 3), [0]),
+        ((300, 257), [0]),
+        ((257, 300), [1]),
+        ((5000, 2), [1]),
+        ((6, 5, 8, 8), [0, 2, 3]),
+        ((2, 5000), [0]),
+        ((0, 3), [0]),
+        ((0, 3), [1]),
+        ((), [0]),
+        ((2,) * 18, list(range(0, 18, 2))),
+    ],
+)
 @for_dtypes("float32", "int64", "bfloat16")
 def test_sums_of_every_shape(shape, dims, dtype):
     x = sample(*shape, dtype=dtype) + 1
