@@ -1,5 +1,6 @@
 #include "ops/places.h"
 
+#include "launch/determinism.h"
 #include "launch/kernel.h"
 #include "launch/walk.h"
 #include "libraries/library.h"
@@ -11,11 +12,6 @@ namespace tcuda {
 namespace {
 
 constexpr int kMostIndices = Walk::kMostOperands - 2;
-
-bool is_deterministic() {
-  static const Setting setting("tcore._switches", "_state", "deterministic");
-  return setting.is_on();
-}
 
 // The places and a tensor of their shape, as the kernels take them.
 class Route {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "launch/determinism.h"
 #include "launch/walk.h"
 #include "ops/copying.h"
 #include "ops/reduce.h"
@@ -199,6 +200,7 @@ const Provides scatter({"_max_pool_backward"}, [](const Call& call) {
   static Kernel kernel("pooling.cuh", "scatter_maxima");
   const Tensor &grad = call.tensor(0), &result = call.result();
   if (grad.numel() == 0) return fill(result, {});
+  note_unordered_sums();
   Pooling plan(result, grad, call.integer(3));
   const Staged sums(plan.ordered(result), widened(result.dtype()));
   fill(*sums, {});

@@ -6,12 +6,18 @@ from collections.abc import Sequence
 
 import tcore
 from tcore import Tensor
+from tcuda import _determinism
 from tcuda._kernel import kernel, layout, widened
 from tcuda._launchers import provides
 
 
 def _add_into(target: Tensor, source: Tensor) -> None:
     source = source.to(target.dtype)
+    if target.numel() and _determinism.is_required():  # index_add_ then sorts
+        end = _end(target.shape, target.stride(), 0)
+        places = tcore.arange(end, device=target.device).as_strided(target.shape, target.stride())
+        target.as_strided([end], [1]).index_add_(0, places.flatten(), source.flatten())
+        return
     steps = layout(target.shape, [target.stride(), source.stride()])
     kernel("arranging.cuh", "add_into", target.dtype).for_each(
         target.numel(), target, source, steps

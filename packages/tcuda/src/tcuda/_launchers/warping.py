@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import tcore
 from tcore import Tensor
+from tcuda._determinism import note_unordered_sums
 from tcuda._kernel import kernel
 from tcuda._launchers import provides
 
@@ -57,6 +58,8 @@ def grid_sample_backward(
         shared = _SHARED_CHANNELS if for_grid is None else input.shape[1]
         count, plan = _plan(input, grid, padding, align_corners, shared)
         operands = (grad.contiguous(), input.contiguous(), grid.contiguous())
+        if sums is not None:
+            note_unordered_sums()
         kernel("warping.cuh", "warp_backward", input.dtype, input.ndim - 2, _TAPS[mode]).for_each(
             count, *operands, sums, for_grid, count, plan
         )
