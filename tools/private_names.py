@@ -38,7 +38,8 @@ def trespasses(package: str, others: set[str]) -> Iterator[str]:
     for path in sorted(Path(spec.origin).parent.rglob("*.py")):
         for line, name in dotted_names(ast.parse(path.read_bytes())):
             owner, *parts = name.split(".")
-            if owner in others and any(map(is_private, parts)):
+            # Every op is part of the interface between packages, under ATen's name for it.
+            if owner in others and not name.startswith("tcore.ops.") and any(map(is_private, parts)):
                 yield f"{path}:{line}: {name}"
 
 

@@ -21,8 +21,8 @@ def test_sizes_may_be_spread_listed_or_held_in_other_integers():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda x: tcore.mm(x), "mm: the argument 'mat2' is missing"),
-        (lambda x: tcore.mm(x, 1), "mm: the argument 'mat2' must be a tensor, not int"),
+        (lambda x: tcore.mv(x), "mv: the argument 'vec' is missing"),
+        (lambda x: tcore.mv(x, 1), "mv: the argument 'vec' must be a tensor, not int"),
         (lambda x: x.unsqueeze(0, dim=0), "unsqueeze: the argument 'dim' is given twice"),
         (lambda x: x.tanh(fast=True), "tanh: there is no argument 'fast'"),
         (
@@ -91,7 +91,7 @@ def test_size_stays_a_size():
 
 def test_every_public_tensor_function_has_a_schema_entry():
     not_ops = {"tensor", "as_tensor", "asarray", "from_numpy", "frombuffer", "from_dlpack"}
-    not_ops |= {"get_rng_state", "from_file"}
+    not_ops |= {"get_rng_state", "from_file", "detach_"}  # the last changes only the object
     for name in dir(tcore):
         function = getattr(tcore, name)
         if getattr(function, "__annotations__", {}).get("return") == "Tensor":

@@ -126,7 +126,10 @@ def _placeholder(
     cls: type[_T], requires_grad: bool, device: Device, dtype: tcore.dtype | None
 ) -> _T:
     with DisableTorchFunctionSubclass():
-        return Tensor._make_subclass(cls, tcore.empty(0, device=device, dtype=dtype), requires_grad)
+        data = tcore.empty(0, device=device, dtype=dtype)
+        empty = Tensor.__new__(cls, device=data.device)
+        empty.data = data
+        return empty.requires_grad_(requires_grad)
 
 
 def is_lazy(param: object) -> bool:
