@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import zlib
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -35,8 +36,10 @@ def run_tests(arguments, **variables):
     return ops, sorted({tuple(kernel) for record in found for kernel in record["kernels"]})
 
 
-def compile_with_nvrtc(place, kernel):
-    _compiler.cached(_nvrtc, *kernel, NEWER if place % 4 else OLDEST)
+def compile_with_nvrtc(kernel):
+    """A fixed eighth of the kernels are built for the oldest architecture."""
+    is_old = zlib.crc32(repr(kernel).encode()) % 8 == 0
+    _compiler.cached(_nvrtc, *kernel, OLDEST if is_old else NEWER)
 
 
 def left_out(ops, kernels):
@@ -62,7 +65,7 @@ def main():
         if not arguments:  # so that an overrun meets a guard page, and not the next block
             run_tests([TESTS, "-m", "not needs_caching"], TCUDA_NO_CACHING="1")
         with ProcessPoolExecutor() as pool:
-            list(pool.map(compile_with_nvrtc, range(len(kernels)), kernels))
+            list(pool.map(compile_with_nvrtc, kernels))
     print(f"Passed on {device_under_test.description()}; NVRTC compiled {len(kernels)} kernels.")
 
 

@@ -27,6 +27,11 @@ T normal_pdf(T x) {
 inline float normal_cdf(float x) { return 0.5f + 0.5f * erf(x * 0.70710678f); }
 inline double normal_cdf(double x) { return erfc(x * -0.7071067811865476) * 0.5; }
 
+template <class T>
+Complex<T> polar(Complex<T> length, Complex<T> angle) {
+  return {length.re * cos(angle.re), length.re * sin(angle.re)};
+}
+
 inline float erfinv(float x) { return ::erfinvf(x); }
 inline double erfinv(double x) { return ::erfinv(x); }
 inline float ndtri(float p) { return ::normcdfinvf(p); }
