@@ -2,6 +2,7 @@
 #include "generated/order_statistics.h"
 
 #include "cpu/copy.h"
+#include "cpu/half_slabs.h"
 #include "cpu/lines.h"
 #include "cpu/radix.h"
 #include "cpu/scratch.h"
@@ -86,10 +87,14 @@ int64_t position_of_mode(Line<T> line) {
 template <class Find>
 void pick(const Tensor& input, int64_t dim, const Tensor& values, const Tensor& indices,
           const Find& find) {
+  const auto again = [&](const Tensor& x, const Tensor& v, const Tensor& i) {
+    pick(x, dim, v, i, find);
+  };
+  if (split_half_lines(input, dim, values, indices, again)) return;
   const shapes::Lines lines(input.shape(), dim);
   const Dtype dtype = keyed_dtype(input.dtype(), lines.length);
   const Tensor source = contiguous(input, dtype);
-  const Staged picked(values, dtype);
+  const Staged picked(values, dtype), where(indices, Dtype::Int64);
   with_type<kKeyedDtypes>(dtype, [&]<class T>() {
     for_each_strip(lines, 16, 1 << 13, [&](int64_t outer, int64_t first, int64_t width) {
       for (int64_t inner = first; inner < first + width; ++inner) {
@@ -97,11 +102,12 @@ void pick(const Tensor& input, int64_t dim, const Tensor& values, const Tensor& 
                            lines.length, lines.inner};
         const int64_t at = outer * lines.inner + inner, position = find(line);
         picked.data<T>()[at] = line[position];
-        indices.data<int64_t>()[at] = position;
+        where.data<int64_t>()[at] = position;
       }
     });
   });
   picked.commit();
+  where.commit();
 }
 
 void pick_median(const Tensor& input, int64_t dim, bool skips_nan, const Tensor& values,

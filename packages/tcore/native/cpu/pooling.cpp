@@ -3,6 +3,7 @@
 
 #include "cpu/channels.h"
 #include "cpu/copy.h"
+#include "cpu/half_slabs.h"
 #include "cpu/parallel.h"
 #include "generated/pooling.h"
 #include "shapes/pooling.h"
@@ -125,6 +126,13 @@ class Divisors {
 void max_pool(const Tensor& input, const PoolAxes& axes, const Tensor& values,
               const Tensor& indices) {
   if (values.numel() == 0) return;
+  const auto again = [&](const Tensor& x, const Tensor& v, const Tensor& i) {
+    max_pool(x, axes, v, i);
+  };
+  // Only samples are split, which are the first dimension.
+  if (input.rank() > axes.size() && input.size(0) > 1 &&
+      split_half_lines(input, input.rank() - 1, values, indices, again))
+    return;
   const Planned plan(input, axes);
   // Beside float32 a vector has 32-bit indices.
   const bool is_vast = is_floating(input.dtype()) && plan.input_positions > INT32_MAX / 2;

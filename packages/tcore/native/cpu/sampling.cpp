@@ -10,14 +10,15 @@ namespace {
 
 void check_weights(const Tensor& weights) {
   const int64_t categories = weights.size(-1);
-  with_type<kFullFloats>(weights.dtype(), [&]<class T>() {
+  with_type<kFloating>(weights.dtype(), [&]<class T>() {
     for (int64_t start = 0; start < weights.numel(); start += categories) {
       const T* const row = weights.data<T>() + start;
       bool any = false;
       for (int64_t i = 0; i < categories; ++i) {
-        TC_CHECK(row[i] >= 0 && __builtin_isfinite(row[i]),
-                 "the weights must be finite and not negative, but one is ", double{row[i]});
-        any |= row[i] > 0;
+        const auto weight = convert<std::conditional_t<sizeof(T) == 8, double, float>>(row[i]);
+        TC_CHECK(weight >= 0 && __builtin_isfinite(weight),
+                 "the weights must be finite and not negative, but one is ", double{weight});
+        any |= weight > 0;
       }
       TC_CHECK(any, "the weights in row ", start / categories, " are all zero");
     }
@@ -94,9 +95,10 @@ void randperm(int64_t n, Generator* given, std::optional<Dtype>, std::optional<D
 
 void multinomial(const Tensor& input, int64_t samples, bool replacement, Generator* given,
                  const Tensor& result) {
-  const Tensor weights = contiguous(input, widened(input.dtype()));
+  const bool races = !replacement || samples == 1;
+  const Tensor weights = contiguous(input, races ? input.dtype() : widened(input.dtype()));
   check_weights(weights);
-  if (!replacement || samples == 1) return sample_without_replacement(input, result, given);
+  if (races) return sample_without_replacement(input, result, given);
   with_type<kFullFloats>(weights.dtype(),
                          [&]<class T>() { sample_with_replacement<T>(weights, result, given); });
 }

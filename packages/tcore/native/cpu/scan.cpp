@@ -1,5 +1,6 @@
 // Scans: each element of the result depends on all before it along a dimension.
 #include "cpu/copy.h"
+#include "cpu/half_slabs.h"
 #include "cpu/lines.h"
 #include "cpu/reduce.h"
 #include "cpu/scalar/complex.h"
@@ -86,6 +87,10 @@ struct LogSumExp<Complex<double>> {
 
 template <template <class> class Fold, DtypeSet Dtypes>
 void accumulate(const Tensor& input, int64_t dim, const Tensor& result) {
+  const auto again = [&](const Tensor& x, const Tensor& y, const Tensor&) {
+    accumulate<Fold, Dtypes>(x, dim, y);
+  };
+  if (split_half_lines(input, dim, result, {}, again)) return;
   const Dtype dtype = is_inexact(result.dtype()) ? widened(result.dtype()) : Dtype::Int64;
   const Tensor source = contiguous(narrowed(input, result.dtype()), dtype);
   const Staged target(result, dtype);

@@ -1,5 +1,6 @@
 // sort and topk.
 #include "cpu/copy.h"
+#include "cpu/half_slabs.h"
 #include "cpu/lines.h"
 #include "cpu/radix.h"
 #include "cpu/scratch.h"
@@ -58,6 +59,10 @@ void select_line(const T* in, int64_t length, int64_t step, int64_t k, bool desc
 void select_first(const Tensor& input, int64_t dim, bool descending, const Tensor& values,
                   const Tensor& indices) {
   if (values.numel() == 0) return;
+  const auto again = [&](const Tensor& x, const Tensor& v, const Tensor& i) {
+    select_first(x, dim, descending, v, i);
+  };
+  if (split_half_lines(input, dim, values, indices, again)) return;
   const shapes::Lines lines(input.shape(), dim);
   const int64_t k = shapes::Lines(values.shape(), dim).length;
   const Dtype dtype = keyed_dtype(input.dtype(), lines.length);
