@@ -73,7 +73,7 @@
     tensor([5.])
   variants: [function]
   autocast: {cuda: float32}
-  composite: ops.linalg_vector_norm(x1 - x2 + eps, p, -1, keepdim)
+  composite: distances.pairwise_distance
   widen: true
 
 - op: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor

@@ -3,13 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import tcore
-from tcore import Tensor, dtype
+from tcore import _C, Tensor, dtype
 
 _HALVES = (tcore.float16, tcore.bfloat16)
 _Result = TypeVar("_Result")
+_Body = TypeVar("_Body", bound=Callable[..., Tensor])
+_LARGE = 1 << 19
+_SLAB_COUNT = 16
+
+
+class Slabs(NamedTuple):
+    """How a call splits into independent ones, along a dimension of its first argument."""
+
+    cut: int  # How many leading arguments are cut. The others go whole to each slab.
+    along: tuple[int, ...] = ()  # The dimensions that the op works along, which stay whole.
+    reduction: int = 0  # A loss's: 0 (none), 1 (mean) or 2 (sum).
+
+
+_PLANS: dict[Callable[..., Any], Callable[..., Slabs | None]] = {}
+
+
+def slabbed(plan: Callable[..., Slabs | None]) -> Callable[[_Body], _Body]:
+    """Lets `widened` convert large halves a slab at a time. `plan` gets the body's arguments."""
+
+    def register(body: _Body) -> _Body:
+        _PLANS[body] = plan
+        return body
+
+    return register
+
+
+def alike(*tensors: Tensor, along: tuple[int, ...] = (), reduction: int = 0) -> Slabs | None:
+    """The plan that cuts all of `tensors`, unless they broadcast."""
+    same = all(tensor.shape == tensors[0].shape for tensor in tensors)
+    return Slabs(len(tensors), along, reduction) if same else None
+
+
+def is_large_plain_half(first: Tensor, *others: Any) -> bool:
+    """Whether `first` is a large half on the CPU, in a call that nothing records or transforms."""
+    if first.dtype not in _HALVES or first.numel() < _LARGE or _C.is_transforming():
+        return False
+    return all(
+        type(tensor) is Tensor
+        and tensor.device.type == "cpu"
+        and not (tensor.requires_grad and tcore.is_grad_enabled())
+        and not _C.is_marked(tensor)
+        for tensor in (first, *others)
+        if isinstance(tensor, Tensor)
+    )
 
 
 def _cast(value: Any, sources: tuple[dtype, ...], target: dtype) -> Any:
@@ -25,6 +69,39 @@ def wide(tensor: Tensor) -> Tensor:
     return tensor.to(tcore.float32) if tensor.dtype in _HALVES else tensor
 
 
+def _by_slabs(body: Callable[..., Any], args: tuple[Any, ...], half: dtype) -> Tensor | None:
+    """`body` in float32 with no whole float32 temporary, or None if the call does not split."""
+    plan = _PLANS[body](*args)
+    # Other layouts decide the strides of the result, which joining slabs would lose.
+    if plan is None or not all(tensor.is_contiguous() for tensor in args[: plan.cut]):
+        return None
+    shape = args[0].shape
+    if not all(-len(shape) <= d < len(shape) for d in plan.along):
+        return None
+    along = {d % len(shape) for d in plan.along}
+    dim = next((d for d, n in enumerate(shape) if d not in along and n >= _SLAB_COUNT), None)
+    if dim is None:
+        return None
+    size, step = shape[dim], shape[dim] // _SLAB_COUNT
+    result: Tensor | None = None
+    for start in range(0, size, step):
+        length = min(step, size - start)
+        slabs = [tensor.narrow(dim, start, length) for tensor in args[: plan.cut]]
+        part = body(*_cast((*slabs, *args[plan.cut :]), _HALVES, tcore.float32))
+        if plan.reduction:
+            part = part * (length / size) if plan.reduction == 1 else part
+            result = part if result is None else result + part
+            continue
+        place = dim if part.ndim == len(shape) else dim - sum(d < dim for d in along)
+        if result is None:
+            result = part.new_empty(
+                (*part.shape[:place], size, *part.shape[place + 1 :]),
+                dtype=half if part.dtype == tcore.float32 else part.dtype,
+            )
+        result.narrow(place, start, length).copy_(part)
+    return result
+
+
 def widened(body: Callable[..., _Result]) -> Callable[..., _Result]:
     def run(*args: Any) -> Any:
         tensors = [arg for arg in args if isinstance(arg, Tensor) and arg.is_floating_point()]
@@ -32,6 +109,11 @@ def widened(body: Callable[..., _Result]) -> Callable[..., _Result]:
         names_dtype = any(isinstance(arg, dtype) for arg in args)
         if len(deciding) != 1 or names_dtype or (half := deciding.pop()) not in _HALVES:
             return body(*args)
-        return _cast(body(*_cast(args, _HALVES, tcore.float32)), (tcore.float32,), half)
+        result = None
+        if body in _PLANS and is_large_plain_half(*args):
+            result = _by_slabs(body, args, half)
+        if result is None:
+            result = body(*_cast(args, _HALVES, tcore.float32))
+        return _cast(result, (tcore.float32,), half)
 
     return run

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import require_rank, wrap_dim, wrap_dims
+from tcore._widening import Slabs, alike, slabbed
 
 
 def _neighbours(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
@@ -106,6 +107,11 @@ def _areas(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
     return (left + right) * (ends - starts)
 
 
+def _lanes(y: Tensor, x: Tensor | complex, dim: int) -> Slabs | None:
+    return alike(y, x, along=(dim,)) if isinstance(x, Tensor) and x.ndim != 1 else Slabs(1, (dim,))
+
+
+@slabbed(_lanes)
 def trapezoid(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
     if y.size(dim) == 0:
         return y.sum(dim, dtype=y.dtype)
@@ -117,5 +123,6 @@ def trapezoid(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
     return ops.slice(y, dim, 1, -1).sum(dim) * x + ends / 2
 
 
+@slabbed(_lanes)
 def cumulative_trapezoid(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
     return _areas(y, x, dim).cumsum(wrap_dim(dim, y.ndim)) / 2

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import require_rank, wrap_dim
-from tcore._widening import wide
+from tcore._widening import alike, slabbed, wide
 
 # By `compute_mode`: with more rows than this, Euclidean distances come from a matrix product.
 _MOST_ROWS_WITHOUT_PRODUCT = {
@@ -115,12 +115,18 @@ def renorm(input: Tensor, p: complex, dim: int, maxnorm: complex) -> Tensor:
     return (input * factors).contiguous()
 
 
+@slabbed(lambda x1, x2, *_: alike(x1, x2, along=(-1,)))
+def pairwise_distance(x1: Tensor, x2: Tensor, p: float, eps: float, keepdim: bool) -> Tensor:
+    return ops.linalg_vector_norm(x1 - x2 + eps, p, -1, keepdim)
+
+
 def _unit_vectors(x: Tensor, dim: int, eps: float) -> Tensor:
     length = ops.linalg_vector_norm(x, 2, dim, True)
     # The floor changes the value and not the gradient, which so does not vanish below it.
     return x / (length.detach().clamp_min(eps) + (length - length.detach()).nan_to_num())
 
 
+@slabbed(lambda x1, x2, dim, _: alike(x1, x2, along=(dim,)))
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int, eps: float) -> Tensor:
     if not eps >= 0:
         raise RuntimeError(f"eps is {eps}, but it must not be negative")

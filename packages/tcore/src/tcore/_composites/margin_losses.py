@@ -7,6 +7,7 @@ import math
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.losses import NONE, reduced
+from tcore._widening import alike, slabbed
 
 _BLOCK_ELEMENTS = 1 << 15
 
@@ -15,6 +16,7 @@ def _shapes(*tensors: Tensor) -> str:
     return ", ".join(str(tuple(tensor.shape)) for tensor in tensors)
 
 
+@slabbed(lambda x1, x2, target, _, reduction: alike(x1, x2, target, reduction=reduction))
 def margin_ranking_loss(
     input1: Tensor, input2: Tensor, target: Tensor, margin: float, reduction: int
 ) -> Tensor:
@@ -45,6 +47,7 @@ def cosine_embedding_loss(
     return reduced(ops.where(target == 1, 1 - cosine, apart), reduction)
 
 
+@slabbed(lambda *args: alike(*args[:3], along=(-1,), reduction=args[-1]))
 def triplet_margin_loss(
     anchor: Tensor,
     positive: Tensor,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import tcore
 from tcore import ops
+from tcore._widening import is_large_plain_half
 
 if TYPE_CHECKING:
     from tcore import Tensor
@@ -21,8 +22,16 @@ def nan_to_num(
         return ops.clone(input)
     largest = tcore.finfo(input.dtype).max
     result = ops.where(ops.isnan(input), 0.0 if nan is None else nan, input)
-    result = ops.where(input == math.inf, largest if posinf is None else posinf, result)
-    return ops.where(input == -math.inf, -largest if neginf is None else neginf, result)
+    in_place = is_large_plain_half(input)
+    for sign, given in ((1, posinf), (-1, neginf)):
+        value = sign * largest if given is None else given
+        if in_place:
+            # `where` converts the value, as it does below: one too large becomes infinite.
+            fill = ops.where(input.new_ones((), dtype=tcore.bool), value, input.new_zeros(()))
+            result.masked_fill_(input == sign * math.inf, fill)
+        else:
+            result = ops.where(input == sign * math.inf, value, result)
+    return result
 
 
 def mish_backward(grad_output: Tensor, input: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import wrap_dims
+from tcore._widening import Slabs, slabbed
 
 
 def _shapes(*tensors: Tensor) -> str:
@@ -78,6 +79,12 @@ def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, beta: complex, alpha: 
     return ops.addmm(input, left, right, beta=beta, alpha=alpha)
 
 
+def _rows_of_addr(input: Tensor, vec1: Tensor, vec2: Tensor, *_: complex) -> Slabs | None:
+    whole = vec1.ndim == vec2.ndim == 1 and input.shape == (*vec1.shape, *vec2.shape)
+    return Slabs(2, (1,)) if whole else None
+
+
+@slabbed(_rows_of_addr)
 def addr(input: Tensor, vec1: Tensor, vec2: Tensor, beta: complex, alpha: complex) -> Tensor:
     dtype = tcore.promote_types(input.dtype, tcore.promote_types(vec1.dtype, vec2.dtype))
     for name, factor in (("beta", beta), ("alpha", alpha)):

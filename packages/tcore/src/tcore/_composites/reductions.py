@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import wrap_dims
+from tcore._widening import Slabs, slabbed
 
 Dims = tuple[int, ...] | None
 
@@ -32,6 +33,7 @@ def sum_to_size(input: Tensor, size: tuple[int, ...]) -> Tensor:
     return ops.view(ops.sum(input, dims, True), size) if dims or not size else input
 
 
+@slabbed(lambda _, dim, keepdim: Slabs(1, tuple(dim)) if dim else None)
 def logsumexp(input: Tensor, dim: tuple[int, ...], keepdim: bool) -> Tensor:
     if not (input.dtype.is_floating_point or input.dtype.is_complex):
         input = input.to(tcore.get_default_dtype())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import tcore
 from tcore import ops
+from tcore._widening import Slabs, slabbed
 
 if TYPE_CHECKING:
     from tcore import Tensor
@@ -18,6 +19,7 @@ def polygamma_in_place(input: Tensor, n: int) -> Tensor:
     return input.copy_(ops.polygamma(n, ops.clone(input)))  # the derivative keeps the clone
 
 
+@slabbed(lambda *_: Slabs(1))
 def mvlgamma(input: Tensor, p: int) -> Tensor:
     if p < 1:
         raise RuntimeError(f"p must be at least 1, but it is {p}")
