@@ -249,11 +249,11 @@
     >>> tcore.tensor([0.0, 2.0, -1.0]).count_nonzero()
     tensor(2)
   variants: [function, method]
-  composite: ops.sum(ops.ne(input, 0), dim)
+  composite: reductions.count_nonzero
 
 - op: count_nonzero.dim_IntList(Tensor input, int[] dim) -> Tensor
   variants: [function, method]
-  composite: ops.sum(ops.ne(input, 0), dim)
+  composite: reductions.count_nonzero
 
 - op: equal(Tensor input, Tensor other) -> bool
   doc: |
@@ -262,7 +262,7 @@
     >>> tcore.equal(tcore.ones(2), tcore.ones(1, 2))
     False
   variants: [function, method]
-  composite: input.shape == other.shape and bool(ops.all(ops.eq(input, other)))
+  composite: reductions.equal
 
 - op: allclose(Tensor input, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> bool
   doc: |

@@ -43,3 +43,15 @@ def test_nan_to_num_of_a_large_half_is_that_of_a_small_one(replacements):
     small = tcore.tensor([math.nan, math.inf, -math.inf, 2.0], dtype=tcore.float16)
     got = small.repeat(1 << 17).nan_to_num(*replacements)
     assert tcore.equal(got, small.nan_to_num(*replacements).repeat(1 << 17))
+
+
+def test_counting_comparing_and_hashing_see_every_element_of_a_large_half():
+    values = np.random.default_rng(0).integers(0, 100, (1001, 601))
+    x = tcore.from_numpy(values).bfloat16()
+    assert x.count_nonzero().item() == np.count_nonzero(values)
+    bits = values.astype(np.float64).view(np.uint64)
+    assert tcore.hash_tensor(x).item() == np.bitwise_xor.reduce(bits, None)
+    y = x.clone()
+    assert tcore.equal(x, y)
+    y[-1, -1] = -1
+    assert not tcore.equal(x, y)

@@ -109,7 +109,7 @@ def widened(body: Callable[..., _Result]) -> Callable[..., _Result]:
         names_dtype = any(isinstance(arg, dtype) for arg in args)
         if len(deciding) != 1 or names_dtype or (half := deciding.pop()) not in _HALVES:
             return body(*args)
-        result = None
+        result: Any = None
         if body in _PLANS and is_large_plain_half(*args):
             result = _by_slabs(body, args, half)
         if result is None:

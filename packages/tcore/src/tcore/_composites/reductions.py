@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import wrap_dims
-from tcore._widening import Slabs, slabbed
+from tcore._widening import Slabs, is_large_plain_half, slabbed
 
 Dims = tuple[int, ...] | None
 
@@ -105,6 +105,23 @@ def named_norm(
     return vector_norm(input, 2, dim, keepdim, dtype)
 
 
+def count_nonzero(input: Tensor, dim: int | Sequence[int] | None) -> Tensor:
+    if dim in (None, ()) and is_large_plain_half(input):
+        # A whole mask would be half as large as the input.
+        return ops.stack([ops.ne(part, 0).sum() for part in input.chunk(8)]).sum()
+    return ops.sum(ops.ne(input, 0), dim)
+
+
+def equal(input: Tensor, other: Tensor) -> bool:
+    if input.shape != other.shape:
+        return False
+    if is_large_plain_half(input, other):
+        return all(
+            ops.all(ops.eq(a, b)) for a, b in zip(input.chunk(8), other.chunk(8), strict=True)
+        )
+    return bool(ops.all(ops.eq(input, other)))
+
+
 def hash_tensor(input: Tensor, dim: Sequence[int], keepdim: bool, mode: int) -> Tensor:
     if mode != 0:
         raise RuntimeError(f"the only mode is 0, not {mode}")
@@ -115,11 +132,12 @@ def hash_tensor(input: Tensor, dim: Sequence[int], keepdim: bool, mode: int) -> 
         kind = IndexError if dim else RuntimeError
         raise kind(f"cannot hash an empty dimension of shape {tuple(input.shape)}")
     wide = tcore.float64 if input.is_floating_point() else tcore.int64
-    # Up to 16 parts of the longest dimension are folded into the first, to keep the copies small.
+    # Parts of the longest dimension are folded into the first, to keep the copies small.
     longest = max(dims, key=input.size, default=None)
     whole = input.detach()
+    count = 64 if is_large_plain_half(whole) else 16
     first, *others = (
-        [whole] if longest is None or whole.numel() < 1 << 16 else whole.chunk(16, longest)
+        [whole] if longest is None or whole.numel() < 1 << 16 else whole.chunk(count, longest)
     )
     bits = first.to(wide, copy=True).view(tcore.int64)
     for part in others:
