@@ -26,10 +26,12 @@ def _kept(items: Tensor, mask: Tensor) -> Tensor:
     """`items[mask]`, without its table of all the positions."""
     if len(items) <= _BLOCK or items.requires_grad:
         return items[mask]
-    masks = mask.split(_BLOCK)
+    # The positions of a block take 8 bytes each, however narrow the items are.
+    block = _BLOCK if items.element_size() > 2 else _BLOCK // 4
+    masks = mask.split(block)
     sizes = [int(part.count_nonzero()) for part in masks]
     kept = items.new_empty((sum(sizes), *items.shape[1:]))
-    for target, source, part in zip(kept.split(sizes), items.split(_BLOCK), masks, strict=True):
+    for target, source, part in zip(kept.split(sizes), items.split(block), masks, strict=True):
         target.copy_(source[part])
     return kept
 
