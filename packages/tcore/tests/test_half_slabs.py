@@ -17,6 +17,7 @@ OPS = {
     "median": tcore.median,
     "sort": tcore.sort,
     "topk": lambda x, dim: x.topk(2, dim),
+    "avg_pool": lambda x, dim: tcore.avg_pool1d(x.transpose(0, dim).contiguous(), 2),
     "max_pool": lambda x, dim: tcore.max_pool1d_with_indices(x.transpose(0, dim), 2),
 }
 

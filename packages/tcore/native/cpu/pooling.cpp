@@ -123,16 +123,20 @@ class Divisors {
   SmallVector<T, 64> lines_, columns_;
 };
 
+// Never cuts a pooled dimension: the first one holds samples or channels.
+template <class Again>
+bool split_samples(const Tensor& input, const Tensor& first, const Tensor& second,
+                   const Again& again) {
+  return input.size(0) > 1 && split_half_lines(input, input.rank() - 1, first, second, again);
+}
+
 void max_pool(const Tensor& input, const PoolAxes& axes, const Tensor& values,
               const Tensor& indices) {
   if (values.numel() == 0) return;
   const auto again = [&](const Tensor& x, const Tensor& v, const Tensor& i) {
     max_pool(x, axes, v, i);
   };
-  // Only samples are split, which are the first dimension.
-  if (input.rank() > axes.size() && input.size(0) > 1 &&
-      split_half_lines(input, input.rank() - 1, values, indices, again))
-    return;
+  if (input.rank() > axes.size() && split_samples(input, values, indices, again)) return;
   const Planned plan(input, axes);
   // Beside float32 a vector has 32-bit indices.
   const bool is_vast = is_floating(input.dtype()) && plan.input_positions > INT32_MAX / 2;
@@ -190,6 +194,12 @@ void scatter_maxima(const Tensor& grad, const Tensor& indices, const PoolAxes& a
 
 void avg_pool(const Tensor& input, const PoolAxes& axes, Counting counting, const Tensor& result) {
   if (result.numel() == 0) return;
+  const auto again = [&](const Tensor& x, const Tensor& y, const Tensor&) {
+    avg_pool(x, axes, counting, y);
+  };
+  if (input.rank() > axes.size() && input.is_contiguous() &&
+      split_samples(input, result, {}, again))
+    return;
   const Planned plan(input, axes);
   const Dtype dtype = computed_as(input.dtype());
   const Tensor x = plan.read(input, dtype);

@@ -137,15 +137,18 @@ void bernoulli(const Tensor& input, double p, Generator* given) {
 
 void bernoulli_each(const Tensor& input, const Tensor& p, Generator* given) {
   // A copy of p in the memory order of `input`, whose items are then replaced by the outcomes.
-  const Tensor outcomes = empty_like(input, widened(p.dtype()), Device());
+  const Tensor outcomes = empty_like(input, p.dtype(), Device());
   copy(outcomes, p);
-  with_type<kFullFloats>(outcomes.dtype(), [&]<class T>() {
+  with_type<kFloating>(outcomes.dtype(), [&]<class T>() {
+    using Wide = std::conditional_t<sizeof(T) == 8, double, float>;
+    const T results[] = {convert<T>(0), convert<T>(1)};
     const Drawing generator(given);
     T* const items = outcomes.data<T>();
     for (int64_t i = 0; i < outcomes.numel(); ++i) {
-      TC_CHECK(items[i] >= 0 && items[i] <= 1, "every probability must be in [0, 1], but one is ",
-               double{items[i]});
-      items[i] = generator->uniform<T>() < items[i];
+      const Wide chance = convert<Wide>(items[i]);
+      TC_CHECK(chance >= 0 && chance <= 1, "every probability must be in [0, 1], but one is ",
+               double{chance});
+      items[i] = results[generator->uniform<Wide>() < chance];
     }
   });
   copy(input, outcomes);
