@@ -38,7 +38,7 @@ def python(tmp_path):
 def wheels(tmp_path):
     """A folder of wheels, each built from its package's sdist alone."""
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir"]
-    for name in ("tcore", "tautograd", "tnn"):
+    for name in sorted(path.name for path in PACKAGES.iterdir()):
         work = tmp_path / "sdists" / name
         run(*build, work, "--sdist", PACKAGES / name, cwd=tmp_path)
         (sdist,) = work.glob("*.tar.gz")
@@ -84,3 +84,14 @@ def test_wheels_built_from_sdists_install_by_name_and_train(python, wheels):
     """
     output = python("-m", "tcore.compat", "-c", textwrap.dedent(program))
     assert output.split() == ["-0.5", "2.13.0", "True", "torch.int8"]
+
+    python("-m", "pip", "install", "--find-links", wheels, "tdata", "thub", "tcuda")
+    program = """
+        import tcuda, tdata, thub
+        from tcuda import _compiler, _nvrtc
+        print(len(tdata.DataLoader(range(6), 2)), thub.search("gpt2")[0].model)
+        kernel = "tc::reduce<tc::Sum, tc::float32_t, tc::float32_t, 4>"
+        source = _compiler.source_of("special.cuh", "") + _compiler.source_of("reduce.cuh", "")
+        print(_nvrtc.build(source, kernel, 90, _compiler.FOLDERS)[1][1:4].decode())
+    """
+    assert python("-c", textwrap.dedent(program)).split() == ["3", "gpt2", "ELF"]
