@@ -81,10 +81,10 @@ class Environment:
         last_line = self.run("python", "-c", code, silent=True).splitlines()[-1]
         return list(dict.fromkeys(last_line.split()))
 
-    def test_tcore(self, instruction_sets: Iterable[str]) -> None:
+    def test_tcore(self, instruction_sets: Iterable[str], *options: str) -> None:
         for name in instruction_sets:
             self.session.log(f"TCORE_CPU={name}")
-            self.pytest("packages/tcore/tests", TCORE_CPU=name)
+            self.pytest("packages/tcore/tests", *options, TCORE_CPU=name)
 
 
 @functools.cache
@@ -128,9 +128,9 @@ def example(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests, tcore's under each instruction set. Arguments go to one run of pytest."""
     shared = prepared(session, "tests")
-    shared.pytest(*session.posargs)
+    shared.pytest(*session.posargs or IN_PARALLEL)
     if not session.posargs:
-        shared.test_tcore(shared.instruction_sets()[1:])
+        shared.test_tcore(shared.instruction_sets()[1:], *IN_PARALLEL)
         shared.run("python", "-m", "tcore.compat", "-m", "pytest", "-q", "tests/faults")
 
 
@@ -239,7 +239,7 @@ def built_apart(session: nox.Session, name: str, *options: str) -> Environment:
 def check_every_vector_width(session: nox.Session) -> None:
     """Test a build that has every width compiled for the baseline, so that any machine runs it."""
     emulated = built_apart(session, "emulated", "-Ccmake.define.TCORE_EMULATE_ISAS=ON")
-    emulated.test_tcore(emulated.instruction_sets())
+    emulated.test_tcore(emulated.instruction_sets(), *IN_PARALLEL)
 
 
 def sanitizer_variables(environment: Environment) -> dict[str, str]:
