@@ -39,7 +39,11 @@ def trespasses(package: str, others: set[str]) -> Iterator[str]:
         for line, name in dotted_names(ast.parse(path.read_bytes())):
             owner, *parts = name.split(".")
             # Every op is part of the interface between packages, under ATen's name for it.
-            if owner in others and not name.startswith("tcore.ops.") and any(map(is_private, parts)):
+            if (
+                owner in others
+                and not name.startswith("tcore.ops.")
+                and any(map(is_private, parts))
+            ):
                 yield f"{path}:{line}: {name}"
 
 
