@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 
 #include "cpu/denormals.h"
+#include "cpu/determinism.h"
 #include "cpu/isa.h"
 #include "cpu/parallel.h"
 #include "dispatch/autocast.h"
@@ -72,6 +73,7 @@ void bind_settings(nb::module_& module) {
              "Set the number of threads that share an op.");
   module.def("set_flush_denormal", cpu::set_flush_denormals, nb::arg("mode"),
              "Treat subnormal numbers as zero in this thread's ops. False if the CPU cannot.");
+  module.def("set_batch_invariant", cpu::set_batch_invariant);
   module.def("isa_name", cpu::isa_name);
   module.def("available_isas", [] {
     nb::list names;

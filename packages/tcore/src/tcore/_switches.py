@@ -6,6 +6,7 @@ import operator
 import warnings
 
 import tcore
+from tcore import _C
 
 _DEBUG_MODES = ("default", "warn", "error")
 _PRECISIONS = ("highest", "high", "medium")
@@ -23,7 +24,10 @@ _state = _State()
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
-    """Ask for ops that give the same bits on each run. On the CPU they all do, either way.
+    """Ask that a sample's result have the same bits in a batch of any size.
+
+    That covers linear layers, convolution, layer norm and attention on the CPU, and slows products
+    with very few rows. From one run to the next, CPU ops give the same bits either way.
 
     >>> tcore.use_deterministic_algorithms(False)
     >>> tcore.are_deterministic_algorithms_enabled()
@@ -34,6 +38,7 @@ def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None
             f"use_deterministic_algorithms: expected bools, not {mode=} and {warn_only=}"
         )
     _state.deterministic, _state.warn_only = mode, warn_only
+    _C.set_batch_invariant(mode)
 
 
 def are_deterministic_algorithms_enabled() -> bool:

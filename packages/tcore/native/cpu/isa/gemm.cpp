@@ -4,6 +4,7 @@
 // Only the cuts along k affect rounding, and they depend on the sizes alone.
 #include "cpu/gemm.h"
 
+#include "cpu/determinism.h"
 #include "cpu/isa/packing.h"
 #include "cpu/isa/thin_product.h"
 #include "cpu/parallel.h"
@@ -66,6 +67,8 @@ TC_INLINE Gemm<T> oriented(Gemm<T> p) {
   if (p.n == 1) p.c.column_stride = 1;
   if (p.m == 1) p.c.row_stride = 1;
   if (is_thin(p) && p.m <= p.n) return p;
+  // A scaled sum and a column's bias round once, but twice when the bias becomes a row's.
+  if (p.alpha != 1 && (p.row_bias || p.column_bias) && batch_invariant()) return p;
   const Gemm<T> other = transposed(p);
   if (is_thin(other)) return other;
   return !is_thin(p) && overhead(other) < overhead(p) ? other : p;
@@ -158,7 +161,8 @@ void multiply_one(const Gemm<T>& p, bool thin) {
 template <class T>
 bool is_trivial(const Gemm<T>& p) {
   const bool native = p.a.encoding == Encoding::native && p.b.encoding == Encoding::native;
-  return p.k == 0 || (native && (p.m | p.n | p.k) < 32 && p.m * p.n * p.k <= 32);
+  return p.k == 0 ||
+         (native && (p.m | p.n | p.k) < 32 && p.m * p.n * p.k <= 32 && !batch_invariant());
 }
 
 // The batches [begin, end), element by element.
@@ -227,7 +231,7 @@ void multiply_in_parallel(const Gemm<T>& product) {
     });
   }
   if (product.batches == 1 && product.m * product.n <= (16 << 10) &&
-      product.k >= larger(2048, 16 * larger(product.m, product.n))) {
+      product.k >= larger(2048, 16 * larger(product.m, product.n)) && !batch_invariant()) {
     // A power of two of parts shares out evenly among the usual numbers of threads.
     int64_t parts = 2;
     while (parts < 64 && product.k / parts >= 4 * kBlockDepth && work / parts > kTaskWork)

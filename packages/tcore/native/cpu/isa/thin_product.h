@@ -1,6 +1,7 @@
 // Products with so few rows that packing b would cost more than the arithmetic.
 #pragma once
 
+#include "cpu/determinism.h"
 #include "cpu/gemm.h"
 
 namespace tc::cpu::TC_ISA {
@@ -8,7 +9,8 @@ namespace tc::cpu::TC_ISA {
 // Up to three rows, against a b whose rows or columns are contiguous.
 template <class T>
 bool is_thin(const Gemm<T>& product) {
-  return product.m <= 3 && (product.b.row_stride == 1 || product.b.column_stride == 1);
+  return product.m <= 3 && (product.b.row_stride == 1 || product.b.column_stride == 1) &&
+         !batch_invariant();
 }
 
 // One product for which is_thin holds, on this thread. It streams through b once.
