@@ -15,15 +15,19 @@ from tnn.parameter import UninitializedParameter as UninitializedParameter
 # Loaded on first use: the module that holds a name, or None for a module of that name.
 _LAZY = {
     **dict.fromkeys(["attention", "common_types", "distributions", "grad", "optim", "utils"]),
+    "compile": "compiler",
+    "compiler": None,
     "summary": "_summary",
 }
 
 if _typing.TYPE_CHECKING:
+    from tnn import compiler as compiler
     from tnn import distributions as distributions
     from tnn import grad as grad
     from tnn import optim as optim
     from tnn import utils as utils
     from tnn._summary import summary as summary
+    from tnn.compiler import compile as compile
 else:
 
     def __getattr__(name):

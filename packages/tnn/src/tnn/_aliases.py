@@ -6,6 +6,8 @@ ALIASES = {
     "torch.GradScaler": "tnn.optim:GradScaler",
     "torch.amp.GradScaler": "tnn.optim:GradScaler",
     "torch.amp.grad_scaler": "tnn.optim.grad_scaler",
+    "torch.compile": "tnn.compiler:compile",
+    "torch.compiler": "tnn.compiler",
     "torch.cpu.amp.GradScaler": "tnn.optim.grad_scaler:CpuGradScaler",
     "torch.cuda.amp.GradScaler": "tnn.optim.grad_scaler:CudaGradScaler",
     "torch.cuda.amp.autocast_mode": "tcore.cuda.amp",

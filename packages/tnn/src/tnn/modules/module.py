@@ -63,6 +63,15 @@ def _forward_unimplemented(self: Module, *args: Any, **kwargs: Any) -> Any:
     )
 
 
+def _uncompile(state: dict[str, Any]) -> None:
+    """Put back the `forward` that `Module.compile` covered, unless another has replaced it."""
+    compiled, covered = state.pop("_compiled_forward", (None, None))
+    if compiled is not None and state.get("forward") is compiled:
+        del state["forward"]
+        if covered is not None:
+            state["forward"] = covered
+
+
 def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
@@ -130,6 +139,22 @@ class Module(ConversionMethods, HookMethods):
             raise
 
     _call_impl = _wrapped_call_impl = __call__
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """Compile `forward` in place, with the arguments of `tnn.compile`. Copies are eager.
+
+        >>> layer = tnn.Linear(2, 3)
+        >>> layer.compile()
+        >>> list(layer.state_dict())
+        ['weight', 'bias']
+        """
+        from tnn.compiler import compile
+
+        state = self.__dict__
+        _uncompile(state)
+        compiled = compile(self.forward, *args, **kwargs)
+        state["_compiled_forward"] = compiled, state.get("forward")
+        state["forward"] = compiled
 
     # Members
 
@@ -203,7 +228,9 @@ class Module(ConversionMethods, HookMethods):
         return sorted(name for name in names if not name[:1].isdigit())
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__.copy()
+        state = self.__dict__.copy()
+        _uncompile(state)
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(_empty_state() | self.__dict__ | state)
