@@ -18,6 +18,7 @@ struct ThreadState {
   bool functions_off = false;   // and of modes too
   bool transforming = false;    // every call goes to the handler of function transforms
   bool watching_twins = false;  // and it hears of every alias that autograd saves
+  bool lazy = false;            // large pointwise ops are queued; see queue.h
   uint8_t autocast = 0;         // a bit for each TcDeviceType on which it is on
   void* stand_in = nullptr;     // a Python callable that a transform runs in place of the kernel
   int32_t function_modes = 0;
