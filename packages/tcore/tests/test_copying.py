@@ -118,3 +118,12 @@ def test_bad_writes_raise_and_change_nothing(write, text):
     with pytest.raises(RuntimeError, match=text):
         write(x)
     assert x.tolist() == [0, 0]
+
+
+def test_every_float_near_a_tie_rounds_to_the_nearest_even_bfloat16():
+    lower = np.array([0, 1, 0x7FFE, 0x7FFF, 0x8000, 0x8001, 0xFFFF], np.uint32)
+    words = ((np.arange(1 << 16, dtype=np.uint32) << 16)[:, None] | lower).ravel()
+    is_nan = np.isnan(words.view(np.float32))
+    wanted = np.where(is_nan, 0x7FC0, (words + 0x7FFF + (words >> 16 & 1)) >> 16)
+    rounded = tcore.from_numpy(words.view(np.float32)).bfloat16().view(tcore.uint16)
+    np.testing.assert_array_equal(rounded.numpy(), wanted)

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -51,6 +53,18 @@ def test_addmm_is_exact_on_whole_numbers_in_every_layout(case, dtype):
             np.testing.assert_array_equal(found.numpy(), product + bias)
             found = tcore.addmm(laid_out(full, left), x, y, beta=-2, alpha=0.5)
             np.testing.assert_array_equal(found.numpy(), product / 2 - 2 * full)
+
+
+@pytest.mark.parametrize("dtype", [tcore.float16, tcore.bfloat16])
+@pytest.mark.parametrize("sizes", [*SIZES.values(), (8, 4200, 40), (600, 300, 400), (2, 9000, 3)])
+def test_halves_get_the_rounded_exact_result_in_every_layout(sizes, dtype):
+    m, n, k = sizes
+    a, b, bias, full = values(m, k), values(k, n, seed=1), values(n), values(m, n)
+    for left, right in itertools.product(["rows", "columns"], repeat=2):
+        x, y = laid_out(a, left).to(dtype), laid_out(b, right).to(dtype)
+        for addend, beta in [(bias, 0), (bias, 1), (full, 3)]:
+            found = tcore.addmm(tcore.from_numpy(addend).to(dtype), x, y, beta=beta, alpha=2)
+            assert found.equal(tcore.from_numpy(2 * (a @ b) + beta * addend).to(dtype))
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "int32", "int64", "complex64", "complex128"])

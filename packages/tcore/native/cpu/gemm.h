@@ -19,11 +19,14 @@ struct GemmInput {
   Encoding encoding = Encoding::native;
 };
 
-// It must overlap neither itself nor an input. It is fastest when one stride is 1.
+// It must overlap neither itself nor an input. It is fastest when one stride is 1. With an
+// encoding, one stride must be 1, k must not be 0, and `data` points at halves, each of which is
+// rounded once.
 template <class T>
 struct GemmOutput {
   T* data = nullptr;
   int64_t row_stride = 0, column_stride = 1, batch_stride = 0;
+  Encoding encoding = Encoding::native;
 };
 
 // c[i, j] = alpha * sum over p of a[i, p] * b[p, j] + beta * c[i, j] + row_bias[i] + column_bias[j]
@@ -39,6 +42,9 @@ struct Gemm {
   const T* column_bias = nullptr;
   int64_t batches = 1;
 };
+
+// Up to this many elements of a native c, threads can share a long k.
+inline constexpr int64_t kSmallResult = 16 << 10;
 
 // gemm uses the thread pool. gemm_serial stays on the calling thread and is cheap enough for small
 // tiles inside a parallel loop. Files in cpu/isa/ call their own set's by these same names.

@@ -25,12 +25,14 @@ struct Product {
 
 bool is_zero(const Scalar& number) { return number.to<Complex<double>>() == Complex<double>(0); }
 
+Encoding encoding_of(const Tensor& tensor) {
+  return tensor.dtype() == Dtype::Float16    ? Encoding::float16
+         : tensor.dtype() == Dtype::BFloat16 ? Encoding::bfloat16
+                                             : Encoding::native;
+}
+
 GemmInput real_input(const Factor& f) {
-  const Dtype dtype = f.tensor.dtype();
-  return {f.tensor.bytes(), f.row_stride, f.column_stride, f.batch_stride,
-          dtype == Dtype::Float16    ? Encoding::float16
-          : dtype == Dtype::BFloat16 ? Encoding::bfloat16
-                                     : Encoding::native};
+  return {f.tensor.bytes(), f.row_stride, f.column_stride, f.batch_stride, encoding_of(f.tensor)};
 }
 
 template <class T>
@@ -40,14 +42,15 @@ void multiply_real(const Product& p, const Tensor& out) {
                   .k = p.k,
                   .a = real_input(p.a),
                   .b = real_input(p.b),
-                  .c = {out.data<T>(), p.n, 1, p.m * p.n},
+                  .c = {out.data<T>(), p.n, 1, p.m * p.n, encoding_of(out)},
                   .alpha = p.alpha.to<T>(),
                   .batches = p.batches};
   if (!p.addend) return gemm(product);
   const Tensor& addend = *p.addend;
   const bool is_bias = addend.rank() == 1 && addend.size(0) == p.n && p.beta.to<T>() == 1;
-  if (is_bias && addend.is_contiguous() && addend.dtype() == out.dtype()) {
-    product.column_bias = addend.data<T>();
+  const Tensor bias = is_bias ? contiguous(addend, kDtypeOf<T>) : Tensor();
+  if (bias) {
+    product.column_bias = bias.data<T>();
   } else {
     copy(out, addend);
     product.beta = p.beta.to<T>();
@@ -124,6 +127,10 @@ void multiply(const Product& p, const Tensor& result) {
   if (dtype == Dtype::Float64) return multiply_real<double>(p, result);
   if (dtype == Dtype::Complex64) return multiply_complex<float>(p, result);
   if (dtype == Dtype::Complex128) return multiply_complex<double>(p, result);
+  // gemm rounds to halves as it goes, except in its methods for an empty sum and for a long one.
+  if (is_half(dtype) && p.k > 0 && (p.k < 2048 || result.numel() > kSmallResult)) {
+    return multiply_real<float>(p, result);
+  }
   const Staged wide(result, is_half(dtype) ? Dtype::Float32 : Dtype::Int64);
   is_half(dtype) ? multiply_real<float>(p, wide.tensor()) : multiply_integers(p, wide.tensor());
   wide.commit();

@@ -90,6 +90,14 @@ int usable_cores() {
   return static_cast<int>(std::max(cores, 1L));
 }
 
+size_t level2_cache_bytes() {
+#if defined(_SC_LEVEL2_CACHE_SIZE)
+  static const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  if (bytes > 0) return bytes;
+#endif
+  return size_t{512} << 10;
+}
+
 void* map_pages(size_t bytes) {
   if (bytes > SIZE_MAX / 2) return nullptr;
   const size_t size = mapped_size(bytes);

@@ -8,6 +8,9 @@ namespace tc {
 // The cores that this process can keep busy, given its affinity mask and cgroup quota; at least 1.
 int usable_cores();
 
+// The size of one core's level 2 cache, or 512 KB where the system does not say.
+size_t level2_cache_bytes();
+
 // Zeroed, page-aligned memory, or null. From 2 MB up it is aligned for huge pages and asks for
 // them.
 void* map_pages(size_t bytes);

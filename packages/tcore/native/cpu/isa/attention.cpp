@@ -4,6 +4,7 @@
 //   grad_scores = scale * p * (grad_output value' - sum(grad_output * output))
 #include "cpu/attention.h"
 
+#include "cpu/determinism.h"
 #include "cpu/gemm.h"
 #include "cpu/isa/packing.h"
 #include "cpu/parallel.h"
@@ -338,7 +339,8 @@ template <class T>
 void attend(const Attention<T>& a) {
   // Each block of queries packs the keys again, so blocks are small only when heads are few.
   const int64_t heads = a.batches * a.heads;
-  const int64_t block = even_piece(a.queries, (heads < kEnoughTasks ? 1 : 4) * kStrip, 32);
+  const bool few_heads = (batch_invariant() ? a.heads : heads) < kEnoughTasks;
+  const int64_t block = even_piece(a.queries, (few_heads ? 1 : 4) * kStrip, 32);
   const int64_t blocks = ceil_div(a.queries, block);
   const int64_t grain = grain_for(a, smaller(block, a.queries));
   parallel_for(heads * blocks, grain, [&](int64_t begin, int64_t end) {

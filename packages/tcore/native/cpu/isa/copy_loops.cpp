@@ -5,6 +5,29 @@
 namespace tc::cpu::TC_ISA {
 namespace {
 
+#if defined(__F16C__) && defined(__AVX2__)
+// Rounds 16 floats at a time in 16-bit lanes, at half the cost of the compiler's loop, and returns
+// how many it has done. The upper half goes up by one when (lower | upper & 1) > 0x8000.
+int64_t round_until_nan(BFloat16* to, const float* from, int64_t count) {
+  const __m256i split = _mm256_broadcastsi128_si256(
+      _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+  int64_t i = 0;
+  for (; i + 16 <= count; i += 16) {
+    const __m256 x = _mm256_loadu_ps(from + i), y = _mm256_loadu_ps(from + i + 8);
+    if (_mm256_movemask_ps(_mm256_cmp_ps(x, y, _CMP_UNORD_Q))) break;
+    const __m256i a = _mm256_shuffle_epi8(_mm256_castps_si256(x), split);
+    const __m256i b = _mm256_shuffle_epi8(_mm256_castps_si256(y), split);
+    const __m256i lower = _mm256_unpacklo_epi64(a, b), upper = _mm256_unpackhi_epi64(a, b);
+    const __m256i sticky = lower | (upper & _mm256_set1_epi16(1));
+    const __m256i carry =
+        _mm256_srli_epi16(_mm256_avg_epu16(sticky, _mm256_set1_epi16(0x7ffe)), 15);
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + i),
+                        _mm256_permute4x64_epi64(_mm256_add_epi16(upper, carry), 0xd8));
+  }
+  return i;
+}
+#endif
+
 template <class To, class From>
 [[gnu::flatten]] void cast_loop(void* target, const void* source, int64_t count) {
   // A bool is read as a byte, since memory from elsewhere may hold any value in it.
@@ -23,6 +46,8 @@ template <class To, class From>
       const __m128i halves = _mm256_cvtps_ph(_mm256_loadu_ps(from + i), _MM_FROUND_TO_NEAREST_INT);
       _mm_storeu_si128(reinterpret_cast<__m128i*>(to + i), halves);
     }
+  } else if constexpr (std::is_same_v<To, BFloat16> && std::is_same_v<From, float>) {
+    i = round_until_nan(to, from, count);
   }
 #endif
   for (; i < count; ++i) {

@@ -9,14 +9,18 @@
 #include "cpu/isa/thin_product.h"
 #include "cpu/parallel.h"
 #include "cpu/scratch.h"
+#include "tensor/platform.h"
 
 namespace tc::cpu::TC_ISA {
 namespace {
 
-constexpr int64_t kBlockBytes = 256 << 10;  // Of b, which should stay in the level 2 cache.
-constexpr int64_t kPackedRows = 48;         // Rows of a that are packed at once, if any are.
-constexpr int64_t kTaskWork = 128 << 10;    // Multiply-adds that are worth a task.
+constexpr int64_t kPackedRows = 48;       // Rows of a that are packed at once, if any are.
+constexpr int64_t kTaskWork = 128 << 10;  // Multiply-adds that are worth a task.
+constexpr int64_t kStripElements = 4096;  // Of c, which wait in the level 1 cache to be rounded.
 constexpr int64_t kTasksPerThread = 4;
+
+// Of b, which should stay in the level 2 cache while rows of a and c pass through it.
+int64_t block_bytes() { return larger(128 << 10, smaller(level2_cache_bytes() / 2, 1 << 20)); }
 
 // The same product, as c' = b' a'.
 template <class T>
@@ -26,12 +30,17 @@ Gemm<T> transposed(const Gemm<T>& p) {
           p.k,
           TC_ISA::transposed(p.b),
           TC_ISA::transposed(p.a),
-          {p.c.data, p.c.column_stride, p.c.row_stride, p.c.batch_stride},
+          {p.c.data, p.c.column_stride, p.c.row_stride, p.c.batch_stride, p.c.encoding},
           p.alpha,
           p.beta,
           p.column_bias,
           p.row_bias,
           p.batches};
+}
+
+template <class T>
+TC_INLINE GemmInput as_input(const GemmOutput<T>& c) {
+  return {c.data, c.row_stride, c.column_stride, c.batch_stride, c.encoding};
 }
 
 // The rectangle of one batch's c that starts at (row, column).
@@ -43,7 +52,8 @@ Gemm<T> part_of(Gemm<T> p, int64_t batch, int64_t row, int64_t rows, int64_t col
   p.batches = 1;
   p.a = advanced<T>(p.a, row, 0, batch);
   p.b = advanced<T>(p.b, 0, column, batch);
-  p.c.data += batch * p.c.batch_stride + row * p.c.row_stride + column * p.c.column_stride;
+  p.c.data =
+      static_cast<T*>(const_cast<void*>(advanced<T>(as_input(p.c), row, column, batch).data));
   if (p.row_bias) p.row_bias += row;
   if (p.column_bias) p.column_bias += column;
   return p;
@@ -74,24 +84,33 @@ TC_INLINE Gemm<T> oriented(Gemm<T> p) {
   return !is_thin(p) && overhead(other) < overhead(p) ? other : p;
 }
 
-// For a c with contiguous rows.
+// Whether a c of halves needs no sums kept between blocks, so that strips can be rounded at once.
+template <class T>
+bool rounds_by_strips(const Gemm<T>& p) {
+  return p.c.encoding != Encoding::native && p.k <= kBlockDepth && p.beta == 0;
+}
+
+// For a c with contiguous rows, which is native or rounds by strips.
 template <class T>
 void multiply_blocks(const Gemm<T>& p) {
   const int64_t depth = even_piece(p.k, kBlockDepth);
-  const int64_t columns = even_piece(p.n, kBlockBytes / sizeof(T) / larger(depth, 128), kPanel<T>);
+  const int64_t columns =
+      even_piece(p.n, block_bytes() / sizeof(T) / larger(depth, 128), kPanel<T>);
   // An operand that fits in the level 1 cache is as good as packed.
   const auto is_small = [&](int64_t stride) { return depth * stride * sizeof(T) <= (32 << 10); };
   const bool packs_a = p.a.encoding != Encoding::native || !is_small(p.a.column_stride);
   const bool packs_b = p.b.encoding != Encoding::native || p.b.column_stride != 1 ||
                        p.n % kLanes<T> != 0 || !is_small(p.b.row_stride);
-  const int64_t rows = packs_a ? kPackedRows : p.m;
+  const bool rounds = std::is_same_v<T, float> && p.c.encoding != Encoding::native;
+  const int64_t strip = larger(1, kStripElements / columns / kTileRows) * kTileRows;
+  const int64_t rows = rounds ? smaller(strip, kPackedRows) : packs_a ? kPackedRows : p.m;
   const int64_t b_size = packs_b ? depth * columns : 0;
   const int64_t a_stride = spread_stride(depth);
   const int64_t a_size = packs_a ? rows * a_stride : 0;
-  const Scratch<T> packed(b_size + a_size);
-  T* const packed_a = packed.data() + b_size;
+  const Scratch<T> packed(b_size + a_size + (rounds ? rows * columns : 0));
+  T *const packed_a = packed.data() + b_size, *const unrounded = packed_a + a_size;
 
-  Block<T> block{.c_row_stride = p.c.row_stride, .alpha = p.alpha};
+  Block<T> block{.c_row_stride = rounds ? columns : p.c.row_stride, .alpha = p.alpha};
   for (int64_t j = 0; j < p.n; j += columns) {
     block.columns = smaller(p.n - j, columns);
     for (int64_t k = 0; k < p.k; k += depth) {
@@ -114,38 +133,59 @@ void multiply_blocks(const Gemm<T>& p) {
         block.a = static_cast<const T*>(a.data);
         block.a_row_stride = a.row_stride;
         block.a_depth_stride = a.column_stride;
-        block.c = p.c.data + i * p.c.row_stride + j;
+        const int64_t place = i * p.c.row_stride + j;
+        block.c = rounds ? unrounded : p.c.data + place;
         block.row_bias = k == 0 && p.row_bias ? p.row_bias + i : nullptr;
         multiply_block(block);
+        if constexpr (std::is_same_v<T, float>) {
+          if (!rounds) continue;
+          round_rows(unrounded, columns, block.rows, block.columns,
+                     reinterpret_cast<uint16_t*>(p.c.data) + place, p.c.row_stride, p.c.encoding);
+        }
       }
+    }
+  }
+}
+
+// Moves a finished piece of c from its buffer into place.
+template <class T>
+void unpack(const T* from, int64_t stride, int64_t rows, int64_t columns, const GemmOutput<T>& c) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (c.encoding != Encoding::native) {
+      if (c.column_stride == 1) {
+        return round_rows(from, stride, rows, columns, reinterpret_cast<uint16_t*>(c.data),
+                          c.row_stride, c.encoding);
+      }
+      const Scratch<T> turned(rows * columns);
+      unpack_transposed(from, stride, rows, columns, turned.data(), rows);
+      return round_rows(turned.data(), rows, columns, rows, reinterpret_cast<uint16_t*>(c.data),
+                        c.column_stride, c.encoding);
+    }
+  }
+  if (c.row_stride == 1) {
+    return unpack_transposed(from, stride, rows, columns, c.data, c.column_stride);
+  }
+  for (int64_t y = 0; y < rows; ++y) {
+    for (int64_t x = 0; x < columns; ++x) {
+      c.data[y * c.row_stride + x * c.column_stride] = from[y * stride + x];
     }
   }
 }
 
 // For any other c: computes pieces of it in a buffer, then moves them into place.
 template <class T>
-void multiply_buffered(const Gemm<T>& p) {
-  const int64_t columns = even_piece(p.n, 256, kPanel<T>), rows = even_piece(p.m, 512, kTileRows);
+void multiply_buffered(const Gemm<T>& p, bool thin) {
+  const int64_t rows = even_piece(p.m, 512, kTileRows);
+  const int64_t columns = even_piece(p.n, thin ? 4096 : 256, kPanel<T>);
   const Scratch<T> buffer(rows * columns);
   for (int64_t i = 0; i < p.m; i += rows) {
     for (int64_t j = 0; j < p.n; j += columns) {
       Gemm<T> piece = part_of(p, 0, i, rows, j, columns);
       const GemmOutput<T> c = piece.c;
-      if (p.beta != 0) {
-        pack_rows({c.data, c.row_stride, c.column_stride}, piece.m, piece.n, buffer.data(),
-                  columns);
-      }
+      if (p.beta != 0) pack_rows(as_input(c), piece.m, piece.n, buffer.data(), columns);
       piece.c = {buffer.data(), columns, 1};
-      multiply_blocks(piece);
-      if (c.row_stride == 1) {
-        unpack_transposed(buffer.data(), columns, piece.m, piece.n, c.data, c.column_stride);
-        continue;
-      }
-      for (int64_t y = 0; y < piece.m; ++y) {
-        for (int64_t x = 0; x < piece.n; ++x) {
-          c.data[y * c.row_stride + x * c.column_stride] = buffer[y * columns + x];
-        }
-      }
+      thin ? multiply_thin(piece) : multiply_blocks(piece);
+      unpack(buffer.data(), columns, piece.m, piece.n, c);
     }
   }
 }
@@ -153,14 +193,17 @@ void multiply_buffered(const Gemm<T>& p) {
 // `thin` is decided for the whole product, so that the way it is cut cannot change the method.
 template <class T>
 void multiply_one(const Gemm<T>& p, bool thin) {
-  if (thin) return multiply_thin(p);
-  p.c.column_stride == 1 ? multiply_blocks(p) : multiply_buffered(p);
+  const bool native = p.c.encoding == Encoding::native;
+  if (thin) return native ? multiply_thin(p) : multiply_buffered(p, true);
+  const bool in_place = p.c.column_stride == 1 && (native || rounds_by_strips(p));
+  in_place ? multiply_blocks(p) : multiply_buffered(p, false);
 }
 
 // Whether there is less to multiply than any other method would spend in setting up.
 template <class T>
 bool is_trivial(const Gemm<T>& p) {
-  const bool native = p.a.encoding == Encoding::native && p.b.encoding == Encoding::native;
+  const bool native = p.a.encoding == Encoding::native && p.b.encoding == Encoding::native &&
+                      p.c.encoding == Encoding::native;
   return p.k == 0 ||
          (native && (p.m | p.n | p.k) < 32 && p.m * p.n * p.k <= 32 && !batch_invariant());
 }
@@ -230,7 +273,8 @@ void multiply_in_parallel(const Gemm<T>& product) {
       multiply_trivially(product, begin, end);
     });
   }
-  if (product.batches == 1 && product.m * product.n <= (16 << 10) &&
+  if (product.batches == 1 && product.m * product.n <= kSmallResult &&
+      product.c.encoding == Encoding::native &&
       product.k >= larger(2048, 16 * larger(product.m, product.n)) && !batch_invariant()) {
     // A power of two of parts shares out evenly among the usual numbers of threads.
     int64_t parts = 2;

@@ -1,5 +1,7 @@
 #include "cpu/isa/packing.h"
 
+#include "cpu/isa/copy_loops.h"
+
 namespace tc::cpu::TC_ISA {
 namespace {
 
@@ -39,6 +41,22 @@ void pack_along_rows(const Stored* from, int64_t row_stride, int64_t column_stri
         store(to.at(i, j), gather_as<T>(source, column_stride, count));
       }
     }
+  }
+}
+
+// Contiguous rows to contiguous rows.
+template <class T, class Stored>
+void copy_rows(const Stored* from, int64_t from_stride, int64_t rows, int64_t columns, T* to,
+               int64_t to_stride) {
+  constexpr int64_t L = kLanes<T>, kRun = 64 / sizeof(Stored);
+  for (int64_t i = 0; i < rows; ++i, from += from_stride, to += to_stride) {
+    int64_t j = 0;
+    for (; j + kRun <= columns; j += kRun) {
+      __builtin_prefetch(from + j + 4 * from_stride);
+#pragma GCC unroll 8
+      for (int n = 0; n < kRun; n += L) store(to + j + n, load_as<T>(from + j + n));
+    }
+    for (; j < columns; j += L) store(to + j, gather_as<T>(from + j, 1, smaller(columns - j, L)));
   }
 }
 
@@ -89,7 +107,10 @@ void pack(const GemmInput& from, int64_t rows, int64_t columns, Target<T> to) {
 
 template <class T>
 void pack_rows(const GemmInput& from, int64_t rows, int64_t columns, T* to, int64_t to_stride) {
-  pack<T>(from, rows, columns, {to, to_stride, kPanel<T>});
+  if (from.column_stride != 1) return pack<T>(from, rows, columns, {to, to_stride, kPanel<T>});
+  const int64_t from_stride = from.row_stride;
+  with_stored_type<T>(
+      from, [=](const auto* data) { copy_rows(data, from_stride, rows, columns, to, to_stride); });
 }
 
 template <class T>
@@ -119,6 +140,14 @@ void unpack_transposed(const T* from, int64_t from_stride, int64_t rows, int64_t
       for (int n = 0; n < width; ++n) store_partial(to + n * to_stride + i, square[n], height);
     }
   }
+}
+
+void round_rows(const float* from, int64_t from_stride, int64_t rows, int64_t columns, uint16_t* to,
+                int64_t to_stride, Encoding encoding) {
+  const Dtype dtype = encoding == Encoding::float16 ? Dtype::Float16 : Dtype::BFloat16;
+  const CastLoop round = find_cast_loop(dtype, Dtype::Float32);
+  if (from_stride == columns && to_stride == columns) return round(to, from, rows * columns);
+  for (int64_t i = 0; i < rows; ++i) round(to + i * to_stride, from + i * from_stride, columns);
 }
 
 template void pack_rows(const GemmInput&, int64_t, int64_t, float*, int64_t);

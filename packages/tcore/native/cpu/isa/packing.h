@@ -89,4 +89,8 @@ template <class T>
 void unpack_transposed(const T* from, int64_t from_stride, int64_t rows, int64_t columns, T* to,
                        int64_t to_stride);
 
+// to[i * to_stride + j] = from[i * from_stride + j], rounded to the nearest half.
+void round_rows(const float* from, int64_t from_stride, int64_t rows, int64_t columns, uint16_t* to,
+                int64_t to_stride, Encoding encoding);
+
 }  // namespace tc::cpu::TC_ISA
