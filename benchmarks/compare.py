@@ -24,10 +24,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+WORKLOADS = str(Path(__file__).with_name("workloads.py"))
 WARM_UP_STEPS = 2
 ROUND_SECONDS = 0.15
 SETTLE_SECONDS = 0.03  # lets the other process's spinning threads go to sleep
@@ -110,8 +111,17 @@ def moved(step: Any, device: str) -> Any:
     return step
 
 
+def count_operations(step: Any) -> int:
+    """The multiplications and additions in a step's products, by the textbook method."""
+    from torch.utils.flop_counter import FlopCounterMode
+
+    with FlopCounterMode(display=False) as counter:
+        step()
+    return counter.get_total_flops()
+
+
 def serve(workloads_file: str, mode: str, device: str) -> None:
-    """Answer one request a line: `names`, `load NAME` or `time`."""
+    """Answer a request a line: `names`, `threads`, `load NAME`, `operations`, `time [SECONDS]`."""
     sys.path += [str(Path(workloads_file).parent), str(Path(__file__).parent)]
     workloads = importlib.import_module(Path(workloads_file).stem).WORKLOADS
     step, calls = None, 1
@@ -120,6 +130,10 @@ def serve(workloads_file: str, mode: str, device: str) -> None:
         try:
             if verb == "names":
                 value: Any = list(workloads)
+            elif verb == "threads":
+                value = importlib.import_module("torch").get_num_threads()
+            elif verb == "operations":
+                value = count_operations(step)
             elif verb == "load":
                 step = prepare(moved(workloads[name](), device), mode)
                 value = evidence(step)
@@ -127,16 +141,17 @@ def serve(workloads_file: str, mode: str, device: str) -> None:
                 while seconds_for(step, calls, device) < ROUND_SECONDS / 2:
                     calls *= 2
             else:
-                value = seconds_for(step, calls, device) / calls
+                times = [seconds_for(step, calls, device)]
+                while sum(times) < float(name or 0):
+                    times.append(seconds_for(step, calls, device))
+                value = statistics.mean(times) / calls
             print(json.dumps({"value": value}), flush=True)
         except Exception as error:
             print(json.dumps({"error": f"{type(error).__name__}: {error}"}), flush=True)
 
 
-def seconds_for(step: Any, calls: int, device: str) -> float:
-    import torch
-
-    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
+def seconds_for(step: Any, calls: int, device: str = "cpu") -> float:
+    wait = importlib.import_module("torch").cuda.synchronize if device == "cuda" else lambda: None
     wait()
     start = time.perf_counter()
     for _ in range(calls):
@@ -157,8 +172,13 @@ def busy_cores() -> float:
     return (busy_ticks() - before) / os.sysconf("SC_CLK_TCK")
 
 
+def require_quiet() -> None:
+    if all(busy_cores() > 0.4 for _ in range(QUIET_TRIES)):
+        sys.exit("speed: not measured, because other programs are using the processor")
+
+
 class Runner:
-    def __init__(self, name: str, workloads_file: str, device: str) -> None:
+    def __init__(self, name: str, workloads_file: str = WORKLOADS, device: str = "cpu") -> None:
         launcher, mode = RUNNERS[name]
         self.command = [sys.executable, *launcher, __file__, "--serve", mode]
         self.command += ["--workloads", workloads_file, "--device", device]
@@ -184,7 +204,13 @@ class Runner:
         return answer["value"]
 
 
-def speed_up(name: str, peer: Runner, subject: Runner, rounds: int, floor: float) -> float:
+class Timing(NamedTuple):
+    ratio: float
+    theirs: float  # seconds
+    ours: float
+
+
+def speed_up(name: str, peer: Runner, subject: Runner, rounds: int, floor: float) -> Timing:
     expected, actual = (runner.ask(f"load {name}") for runner in (peer, subject))
     for what, values in expected.items():
         tolerance = RESULT_TOLERANCE if what == "result" else GRADIENT_TOLERANCE
@@ -198,9 +224,7 @@ def speed_up(name: str, peer: Runner, subject: Runner, rounds: int, floor: float
         ratio = statistics.median(a / b for a, b in pairs)
         if ratio >= floor:
             break
-    theirs, ours = (statistics.median(side) * 1e6 for side in zip(*pairs, strict=True))
-    print(f"{name:28}{theirs:14,.2f}{ours:14,.2f}{ratio:9.2f}x", flush=True)
-    return ratio
+    return Timing(ratio, *(statistics.median(side) for side in zip(*pairs, strict=True)))
 
 
 def main() -> int:
@@ -209,7 +233,7 @@ def main() -> int:
     parser.add_argument("--at-least", type=float, default=0.0, help="required geometric mean")
     parser.add_argument("--floor", type=float, default=0.0, help="required of every workload")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--workloads", default=str(Path(__file__).with_name("workloads.py")))
+    parser.add_argument("--workloads", default=WORKLOADS)
     parser.add_argument("--peer", choices=RUNNERS, default="pytorch")
     parser.add_argument("--subject", choices=RUNNERS, default="tcore")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
@@ -219,10 +243,7 @@ def main() -> int:
         serve(args.workloads, args.serve, args.device)
         return 0
 
-    if all(busy_cores() > 0.4 for _ in range(QUIET_TRIES)):
-        print("speed: not measured, because other programs are using the processor")
-        return 1
-
+    require_quiet()
     peer, subject = (
         Runner(name, args.workloads, args.device) for name in (args.peer, args.subject)
     )
@@ -233,7 +254,9 @@ def main() -> int:
     ratios = {}
     for name in names:
         try:
-            ratios[name] = speed_up(name, peer, subject, args.rounds, args.floor)
+            ratio, theirs, ours = speed_up(name, peer, subject, args.rounds, args.floor)
+            print(f"{name:28}{theirs * 1e6:14,.2f}{ours * 1e6:14,.2f}{ratio:9.2f}x", flush=True)
+            ratios[name] = ratio
         except RuntimeError as error:
             print(f"{name:28}failed: {error}", flush=True)
     peer.close()
