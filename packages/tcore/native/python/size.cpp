@@ -13,7 +13,10 @@ PyObject* as_size(PyObject* sequence) {
       PyObject* const item = PyTuple_GET_ITEM(items.get(), i);
       TC_CHECK_AS(TYPE, PyIndex_Check(item), "Size: item ", i, " is a ", type_name(item),
                   ", not an int");
-      Object number(PyLong_Check(item) ? Py_NewRef(item) : PyNumber_Index(item));
+      // A traced size is an int only to isinstance, and must keep its record.
+      const int is_int = PyObject_IsInstance(item, reinterpret_cast<PyObject*>(&PyLong_Type));
+      if (is_int < 0) raise_python_error();
+      Object number(is_int ? Py_NewRef(item) : PyNumber_Index(item));
       PyTuple_SET_ITEM(size.get(), i, number.leak());
     }
     return size.leak();
