@@ -17,6 +17,7 @@ _LAZY = {
     **dict.fromkeys(["attention", "common_types", "distributions", "grad", "optim", "utils"]),
     "compile": "compiler",
     "compiler": None,
+    **dict.fromkeys(["jit", "onnx"]),
     "summary": "_summary",
 }
 
@@ -24,6 +25,7 @@ if _typing.TYPE_CHECKING:
     from tnn import compiler as compiler
     from tnn import distributions as distributions
     from tnn import grad as grad
+    from tnn import jit as jit
     from tnn import optim as optim
     from tnn import utils as utils
     from tnn._summary import summary as summary

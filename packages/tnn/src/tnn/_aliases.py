@@ -2,6 +2,7 @@
 
 ALIASES = {
     "torch.nn": "tnn",
+    "torch.jit": "tnn.jit",
     "torch.optim": "tnn.optim",
     "torch.GradScaler": "tnn.optim:GradScaler",
     "torch.amp.GradScaler": "tnn.optim:GradScaler",
