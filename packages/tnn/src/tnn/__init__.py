@@ -26,6 +26,7 @@ if _typing.TYPE_CHECKING:
     from tnn import distributions as distributions
     from tnn import grad as grad
     from tnn import jit as jit
+    from tnn import onnx as onnx
     from tnn import optim as optim
     from tnn import utils as utils
     from tnn._summary import summary as summary

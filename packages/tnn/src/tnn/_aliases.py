@@ -3,6 +3,13 @@
 ALIASES = {
     "torch.nn": "tnn",
     "torch.jit": "tnn.jit",
+    **dict.fromkeys(
+        [f"torch.jit._{name}" for name in ("drop", "overload", "overload_method")],
+        "tnn.jit:unused",
+    ),
+    "torch.jit._script_if_tracing": "tnn.jit:script_if_tracing",
+    "torch.jit._unwrap_optional": "tnn.jit._script:unchanged",
+    "torch.onnx": "tnn.onnx",
     "torch.optim": "tnn.optim",
     "torch.GradScaler": "tnn.optim:GradScaler",
     "torch.amp.GradScaler": "tnn.optim:GradScaler",

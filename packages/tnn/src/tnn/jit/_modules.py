@@ -51,6 +51,13 @@ class Method:
         return {name: item for name, item in vars(self).items() if name != "run"}
 
 
+def no_graph_error(name: str) -> RuntimeError:
+    return RuntimeError(
+        f"{name} has no graph: tnn.jit.script runs Python as it is, and compiles nothing. Record "
+        "a graph with `traced = tnn.jit.trace(model, example_inputs)`, and use that instead"
+    )
+
+
 class ScriptModule(Module):
     """A module whose methods are graphs, as `trace` and `load` return.
 
@@ -62,9 +69,9 @@ class ScriptModule(Module):
     ['0.weight', '0.bias']
     """
 
-    def __init__(self, original_name: str = "ScriptModule") -> None:
+    def __init__(self, original_name: str | None = None) -> None:
         super().__init__()
-        self.original_name = original_name
+        self.original_name = original_name or type(self).__name__
         self._methods: dict[str, Method] = {}
         self._constants: dict[str, Tensor] = {}
         # For each method, the table and the key at which each of its tensors is looked up.
@@ -98,6 +105,8 @@ class ScriptModule(Module):
         self._methods[method.name], self._slots[method.name] = method, slots
 
     def method(self, name: str = "forward") -> Method:
+        if not self._methods and type(self) is not ScriptModule:
+            raise no_graph_error(self.original_name)
         if name not in self._methods:
             raise RuntimeError(
                 f"{self.original_name}: it has no graph for {name}. Only the module that was "

@@ -35,7 +35,7 @@ def plain(item: Any) -> Any:
 
 
 def _is_real(item: object) -> bool:
-    return isinstance(item, int | float) or type(item).__module__ == "numpy" and not item.shape  # type: ignore[attr-defined]
+    return isinstance(item, int | float) or (type(item).__module__ == "numpy" and not item.shape)  # type: ignore[attr-defined]
 
 
 def _builtin(item: Any) -> Any:

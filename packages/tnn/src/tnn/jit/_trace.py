@@ -10,7 +10,7 @@ from typing import Any
 import tcore
 from tcore import Tensor
 from tnn.jit import _effects, _passes, _structure
-from tnn.jit._graph import Graph, Node, Value
+from tnn.jit._graph import Graph, Node
 from tnn.jit._modules import Method, ScriptFunction, ScriptModule
 from tnn.jit._reads import watching_reads
 from tnn.jit._recorder import Recorder, active, describe, recording, warn
