@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, ClassVar
 
 import tcore
 from tautograd import _C
 from tautograd.graph import Node
 from tcore import Tensor, transforms
+
+#: For tracers: while set, it gets `(function, args, run)` and answers for each `Function.apply`.
+interceptor: ContextVar[Callable[..., Any] | None] = ContextVar("interceptor", default=None)
 
 __all__ = ["Function", "FunctionCtx", "once_differentiable"]
 
@@ -167,6 +171,8 @@ class Function:
             from tautograd._transforms import custom_functions  # which imports this module
 
             return custom_functions.apply(cls, args)
+        if intercept := interceptor.get():
+            return intercept(cls, args, functools.partial(cls._record, args, cls._forward))
         return cls._record(args, cls._forward)
 
     @classmethod

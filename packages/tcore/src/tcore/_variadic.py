@@ -98,7 +98,8 @@ def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
     for shape in shapes:
         if not isinstance(shape, int | tuple | list):
             raise TypeError(f"broadcast_shapes: a shape is an int or a tuple, not {shape!r}")
-        sizes = [shape] if isinstance(shape, int) else [operator.index(size) for size in shape]
+        given = [shape] if isinstance(shape, int) else shape
+        sizes = [n if isinstance(n, int) else operator.index(n) for n in given]  # keeps traced ones
         common[:0] = [1] * (len(sizes) - len(common))
         for dim, size in enumerate(sizes, -len(sizes)):
             if size < 0:

@@ -8,6 +8,7 @@ have a marked tensor among their arguments.
 from __future__ import annotations
 
 import functools
+import importlib
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -44,6 +45,13 @@ class Op:
     def plain(self) -> Op:
         """The op that an in-place or `out=` form derives from; otherwise the op itself."""
         return _op_at(self._plain)
+
+    @property
+    def body(self) -> Callable[..., Any] | None:
+        """The Python function that it decomposes by, if any, which takes all its arguments."""
+        table = importlib.import_module("tcore._composite_table")
+        overload = self.full_name.partition(".")[2] or "default"
+        return getattr(table, f"{self.name}_{overload}", None) if self.decomposes else None
 
     def __call__(self, arguments: Arguments) -> Any:
         """Dispatch it from the top, so that the handler may get it."""

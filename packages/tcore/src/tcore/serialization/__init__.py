@@ -6,6 +6,7 @@ from tcore.serialization._allowed import (
     get_safe_globals,
     safe_globals,
 )
+from tcore.serialization._atomic import replacing
 from tcore.serialization._load import get_unsafe_globals_in_checkpoint, load
 from tcore.serialization._records import MAP_LOCATION, default_restore_location, location_tag
 from tcore.serialization._save import DEFAULT_PROTOCOL, FileLike, save
@@ -33,6 +34,7 @@ __all__ = [
     "get_unsafe_globals_in_checkpoint",
     "load",
     "location_tag",
+    "replacing",
     "safe_globals",
     "save",
     "set_default_load_endianness",

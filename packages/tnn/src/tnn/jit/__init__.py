@@ -4,9 +4,12 @@ from typing import Final as Final
 
 from tnn.jit import _script
 from tnn.jit import annotations as annotations
+from tnn.jit._checking import TracingCheckError as TracingCheckError
+from tnn.jit._loading import load as load
 from tnn.jit._modules import ScriptFunction as ScriptFunction
 from tnn.jit._modules import ScriptModule as ScriptModule
 from tnn.jit._recorder import TracerWarning as TracerWarning
+from tnn.jit._saving import save as save
 from tnn.jit._script import Attribute as Attribute
 from tnn.jit._script import RecursiveScriptModule as RecursiveScriptModule
 from tnn.jit._script import annotate as annotate

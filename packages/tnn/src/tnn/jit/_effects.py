@@ -11,9 +11,11 @@ _PASSING = {
     *("to", "type_as", "cpu", "float", "double", "half", "bfloat16", "long", "int", "short"),
     *("char", "byte", "bool", "cfloat", "cdouble", "chalf", "sum_to_size", "atleast_1d"),
     *("atleast_2d", "atleast_3d", "broadcast_tensors", "meshgrid", "prim::requires_grad"),
+    *("detach", "view", "_unsafe_view"),
 }
 _DROPOUTS = {"dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout"}
-_ALWAYS_RANDOM = {"rand", "rand_like", "randn", "randn_like", "randint", "randint_like"}
+# The other random ops take a generator or a rate of dropout.
+_ALWAYS_RANDOM = {"svd_lowrank", "pca_lowrank"}
 
 
 def _tensors(item: object) -> list[Value]:
@@ -36,6 +38,8 @@ def written(node: Node) -> list[Value]:
     """The tensors that it writes to, running statistics included."""
     if node.body is not None:
         return [value for inner in node.body.steps for value in written(inner)]
+    if node.op.name == "prim::function":
+        return _tensors(node.args)
     pairs = zip(node.op.arguments, node.args, strict=True)
     keeps_statistics = "momentum" in node.op.positions and _is_training(node)
     return [
@@ -56,13 +60,15 @@ def viewed(node: Node) -> list[Value]:
 
 def possibly_viewed(node: Node) -> list[Value]:
     """`viewed`, allowing that a composite may return an argument that needs no work."""
-    if node.op.is_composite or node.body is not None:
+    if node.op.is_composite or node.op.name == "prim::function":
         return _tensors(node.args)
     return viewed(node)
 
 
 def is_random(node: Node) -> bool:
-    """Whether it draws from a generator."""
+    """Whether it draws from a generator, as an op that is not tcore's own might."""
+    if node.op.is_custom:
+        return True
     named = node.named_args()
     if not _is_training(node) or is_idle_dropout(node):
         return False
@@ -74,7 +80,7 @@ def is_random(node: Node) -> bool:
 
 def has_effects(node: Node) -> bool:
     """Whether it must run, in its place, even if nothing reads its results."""
-    must_run = node.op.name in ("prim::guard", "prim::function", "prim::requires_grad")
+    must_run = node.op.name in ("prim::function", "prim::requires_grad")
     return must_run or node.op.returns == "none" or bool(written(node)) or is_random(node)
 
 

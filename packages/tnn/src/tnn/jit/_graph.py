@@ -61,7 +61,7 @@ class Node:
     no_grad: bool = False
     #: For each type of device on which the traced code chose autocast: its dtype, or None for off.
     autocast: tuple[tuple[str, tcore.dtype | None], ...] = ()
-    #: For `prim::function`: what the `forward` of the custom Function did.
+    #: For `prim::function`: what the `forward` of the custom Function did, if that could be traced.
     body: Graph | None = None
 
     def argument(self, name: str) -> Any:
@@ -72,7 +72,7 @@ class Node:
 
     def kind(self) -> str:
         """Its operator, as PyTorch names the kinds of nodes."""
-        return self.op.name if self.op.is_primitive else f"aten::{self.op.name}"
+        return self.op.name if "::" in self.op.name else f"aten::{self.op.name}"
 
     def __repr__(self) -> str:
         return f"<{self.op} at {self.source}>"
@@ -130,6 +130,8 @@ class Graph:
                 graph.steps.append(node)
                 continue
             body = node.body.inlined()
+            for inner in body.steps:
+                inner.no_grad |= node.no_grad
             graph.steps += body.steps
             tensors = [value for value in node.outputs if value.kind == "Tensor"]
             replacements.update(zip(tensors, body.outputs, strict=True))

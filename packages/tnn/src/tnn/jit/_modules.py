@@ -96,7 +96,7 @@ class ScriptModule(Module):
         slots: list[tuple[Mapping[str, Any], str]] = []
         for name in method.graph.state:
             if name in constants:
-                self._constants[key := f"{method.name}{name}"] = constants[name]
+                self._constants[key := f"{method.name} {name}"] = constants[name]
                 slots.append((self._constants, key))
                 continue
             path, _, key = name.rpartition(".")
@@ -114,6 +114,9 @@ class ScriptModule(Module):
             )
         return self._methods[name]
 
+    def has_method(self, name: str) -> bool:
+        return name in self._methods
+
     def methods(self) -> Iterator[Method]:
         return iter(self._methods.values())
 
@@ -121,6 +124,11 @@ class ScriptModule(Module):
         """The tensor for each name in the `state` of a method's graph."""
         pairs = zip(self.method(name).graph.state, self._slots[name], strict=True)
         return {each: table[key] for each, (table, key) in pairs}
+
+    def constants(self, name: str = "forward") -> dict[str, Tensor]:
+        """The part of `graph_state` that is neither parameters nor buffers."""
+        pairs = zip(self.method(name).graph.state, self._slots[name], strict=True)
+        return {each: table[key] for each, (table, key) in pairs if table is self._constants}
 
     def _call_method(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         method = self.method(name)

@@ -56,7 +56,7 @@ def _guard(value: float, expected: float, reason: str) -> None:
         raise GuardError(
             f"the graph holds only for inputs like its example: {reason}, which was {expected} "
             f"and is now {value}. Trace again with these sizes, or keep the size in the record: "
-            "use x.size(0) for len(x), and no int(), range() or `if` on it"
+            "use no int(), range() or `if` on it"
         )
 
 
@@ -91,3 +91,15 @@ PRIMITIVES = {
         _define("function", _apply, "function, args", "list"),
     )
 }
+
+
+def operands_fit(op: Operator, args: tuple[Any, ...]) -> bool:
+    """Whether a file may apply a primitive to these: Python's operators take much else too."""
+    number = int | float
+    kinds: dict[str, Any] = {
+        **{"a": number, "b": number, "value": number, "expected": number, "reason": str},
+        **{"input": Tensor, "dim": int | Tensor, "dtype": tcore.dtype, "device": tcore.device},
+        "data": tuple | number | Tensor,
+    }
+    pairs = zip(op.positions, args, strict=True)
+    return all(isinstance(given, kinds.get(name, ())) for name, given in pairs)

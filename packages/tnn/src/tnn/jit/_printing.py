@@ -41,7 +41,8 @@ def _arguments(node: Node, names: dict[Value, str]) -> str:
 
 def _comment(node: Node) -> str:
     modes = ["no_grad"] * node.no_grad + [f"autocast {d}={t}" for d, t in node.autocast]
-    return "  # " + ", ".join([os.path.basename(node.source), *modes])
+    notes = ", ".join(filter(None, [os.path.basename(node.source), *modes]))
+    return notes and f"  # {notes}"
 
 
 def _numbered(graph: Graph, names: dict[Value, str], prefix: str) -> Iterator[Node]:

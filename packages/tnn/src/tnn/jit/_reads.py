@@ -1,11 +1,13 @@
 """Seeing Python read a tensor's sizes and values, which no function mode is told about.
 
 While some thread traces, `Tensor` has these attributes in front of those of its native base class.
-At all other times it has none, and so a read costs nothing more.
+At all other times it has none, and so a read costs nothing more. The builtin `len` is replaced for
+as long, because it would make a plain int of any size that `__len__` gave it.
 """
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import functools
 import threading
@@ -69,6 +71,12 @@ def _detach(recorder: Recorder, usual: Tensor, tensor: Tensor) -> Tensor:
     return usual
 
 
+def _copy(recorder: Recorder, usual: Tensor, tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
+    if recorder.is_variable(tensor):
+        recorder.bind(usual, recorder.value_of(tensor.detach().clone()))
+    return usual
+
+
 def _silent(recorder: Recorder, usual: Any, tensor: Tensor) -> Any:
     return usual
 
@@ -80,10 +88,11 @@ _HOOKS: dict[str, _Hook] = {
     "storage_offset": _count("storage_offset"),
     **dict.fromkeys(["dim", "ndim", "ndimension"], _rank),
     "__len__": _length,
-    **{name: _value(name) for name in ("item", "tolist", "numpy", "__dlpack__")},
+    **{name: _value(name) for name in ("item", "tolist", "numpy", "__dlpack__", "apply_")},
     **{f"__{name}__": _value(name) for name in ("bool", "int", "float", "index")},
     "data": _data,
     "detach_": _detach,
+    "__deepcopy__": _copy,
     "__repr__": _silent,
 }
 
@@ -111,6 +120,17 @@ def _watched(name: str) -> Any:
     return property(method, functools.partial(_assign_data, usual) if name == "data" else None)
 
 
+_builtin_len = len
+
+
+def _len(item: Any, /) -> int:
+    if active.recorder is None or type(item) is not Tensor:
+        return _builtin_len(item)
+    with recording(None):
+        _builtin_len(item)  # which raises for a tensor with no dimensions
+    return item.size(0)
+
+
 _lock = threading.Lock()
 _traces = 0
 _hidden: dict[str, Any] = {}
@@ -124,11 +144,14 @@ def watching_reads() -> Iterator[None]:
             _hidden.update({name: vars(Tensor).get(name) for name in _HOOKS})
             for name in _HOOKS:
                 setattr(Tensor, name, _watched(name))
+            builtins.len = _len
         _traces += 1
     try:
         yield
     finally:
         with _lock:
             _traces -= 1
-            for name, own in _hidden.items() if _traces == 0 else ():
-                delattr(Tensor, name) if own is None else setattr(Tensor, name, own)
+            if _traces == 0:
+                builtins.len = _builtin_len
+                for name, own in _hidden.items():
+                    delattr(Tensor, name) if own is None else setattr(Tensor, name, own)

@@ -8,6 +8,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import tcore
@@ -87,6 +88,15 @@ def _window(tensor: Tensor) -> tuple[Any, ...]:
     return tensor.dtype, tensor.shape, tensor.stride(), tensor.storage_offset()
 
 
+@dataclass
+class Aside:
+    """Nodes that are not yet part of the graph."""
+
+    steps: list[Node] = field(default_factory=list)
+    #: Whether Python read a value, so that they hold only for the example.
+    reads_values: bool = False
+
+
 class Recorder:
     """Holds on to every tensor that it has seen, so that no id and no address is used twice."""
 
@@ -99,29 +109,52 @@ class Recorder:
         self.in_function = False
         self._state = {id(tensor): (name, tensor) for name, tensor in reversed(list(state.items()))}
         self._values: dict[int, tuple[Tensor, Value]] = {}
+        self._tensors: dict[Value, Tensor] = {}
         self._sharers: dict[int, list[Tensor]] = {}
         self._grad_enabled = tcore.is_grad_enabled()
         self._autocast = _autocast_state()
         self._constant_values: set[Value] = set()
         self._sizes: dict[tuple[Any, ...], Any] = {}
+        self._aside: Aside | None = None
 
     @property
     def is_active(self) -> bool:
         return active.recorder is self
 
     def release(self) -> None:
-        for table in (self._state, self._values, self._sharers, self._sizes):
+        for table in (self._state, self._values, self._tensors, self._sharers, self._sizes):
             table.clear()
+
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[Aside]:
+        """Record a block apart, for the caller to keep or to drop."""
+        before, aside = (self.graph.steps, self._sizes, self._aside), Aside()
+        self.graph.steps, self._sizes, self._aside = aside.steps, dict(self._sizes), aside
+        try:
+            yield aside
+        finally:
+            self.graph.steps, self._sizes, self._aside = before
 
     # Tensors and their values
 
+    def rebind(self, earlier: Mapping[Value, Value]) -> None:
+        """Let tensors go back to the values that they had before some writes."""
+        for key, (tensor, value) in self._values.items():
+            while value in earlier:
+                value = earlier[value]
+            self._values[key] = tensor, value
+
     def bind(self, tensor: Tensor, value: Value) -> None:
-        self._values[id(tensor)] = tensor, value
+        self._values[id(tensor)], self._tensors[value] = (tensor, value), tensor
         with recording(None):
             self._sharers.setdefault(_memory_of(tensor), []).append(tensor)
 
     def knows(self, tensor: Tensor) -> bool:
         return id(tensor) in self._values or id(tensor) in self._state
+
+    def is_variable(self, tensor: Tensor) -> bool:
+        """Whether it is part of the trace, and can differ in another run."""
+        return self.knows(tensor) and not self.is_constant(tensor)
 
     def has_fixed_shape(self, tensor: Tensor) -> bool:
         """Whether it is a parameter, a buffer or a constant."""
@@ -217,15 +250,16 @@ class Recorder:
             self.graph.steps.remove(node)
             self.note_read(op.name, *(item for item in args if isinstance(item, Tensor)))
             return result
-        if op.returns == "none":
-            return result
-        return self._take_results(node, result)
+        if op.returns != "none":
+            result = self._take_results(node, result)
+        self._note_constants(node, self._sharing_with(set(_effects.written(node))))
+        return result
 
     def _take_results(self, node: Node, result: Any) -> Any:
         given = [result] if node.op.returns == "one" else list(result)
         if any(isinstance(item, list | tuple) for item in given):
             raise NotImplementedError(f"trace: {node.op.name} gives nested results")
-        writes = any(argument.written for argument in node.op.arguments)
+        writes = not node.op.is_custom and any(a.written for a in node.op.arguments)
         items = given
         if not writes and node.op.name != "prim::requires_grad":
             # `x.contiguous()` may be `x` now and a copy in another run.
@@ -236,28 +270,40 @@ class Recorder:
         for item, value in zip(items, node.outputs, strict=True):
             if item is not None:
                 self.bind(item, value)
-        self._note_constants(node)
         if node.op.returns == "one":
             return items[0]
         return result if all(a is b for a, b in zip(items, given, strict=True)) else tuple(items)
 
-    def _note_constants(self, node: Node) -> None:
-        if _effects.written(node):
-            self._constant_values.clear()  # the write may show through views
-        elif not _effects.is_random(node) and self._constant_values >= set(values_in(node.args)):
+    def _note_constants(self, node: Node, shown: list[Tensor]) -> None:
+        """`shown` has the tensors through which its writes show."""
+        # A tensor from outside that is written to may be the model's own state.
+        is_kept = any(tensor is kept for tensor in shown for kept in self.constants.values())
+        varies = is_kept or _effects.is_random(node)
+        if not varies and self._constant_values.issuperset(values_in(node.args)):
             self._constant_values.update(node.outputs)
+        else:
+            self._constant_values -= set(map(self.value_of, shown))
+
+    def _sharing_with(self, values: set[Value]) -> list[Tensor]:
+        with recording(None):
+            memory = {_memory_of(self._tensors[value]) for value in values}
+        return [tensor for address in memory for tensor in self._sharers.get(address, ())]
 
     def _keep_unwritten(self, node: Node) -> None:
         targets = set(_effects.written(node))
         if not targets or not self.constants:
             return
-        memory = {_memory_of(t) for t, value in self._values.values() if value in targets}
+        memory = {_memory_of(self._tensors[value]) for value in targets}
         for name, tensor in self.constants.items():
             if name not in self.unwritten and _memory_of(tensor) in memory:
                 self.unwritten[name] = tensor.detach().clone()
 
     def note_read(self, action: str, *tensors: Tensor) -> None:
-        if not all(map(self.is_constant, tensors)):
+        if all(map(self.is_constant, tensors)):
+            return
+        if self._aside is not None:
+            self._aside.reads_values = True
+        else:
             warn(
                 f"{action}: the value of a tensor passes into Python, where the trace cannot "
                 "follow it. The graph keeps what it was for the example, and may be wrong for "

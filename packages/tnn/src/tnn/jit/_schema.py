@@ -56,6 +56,11 @@ class Operator:
         return self.name.startswith("prim::")
 
     @property
+    def is_custom(self) -> bool:
+        """Whether it was defined with `tcore.library`."""
+        return "::" in self.name and not self.is_primitive
+
+    @property
     def full_name(self) -> str:
         return self.name if self.overload == "default" else f"{self.name}.{self.overload}"
 
@@ -66,7 +71,7 @@ class Operator:
     @functools.cached_property
     def is_composite(self) -> bool:
         """Whether it is made of other ops, and so could return one of its arguments."""
-        return not self.is_primitive and not self.dispatched.has_kernel
+        return self.is_custom or not (self.is_primitive or self.dispatched.has_kernel)
 
     @property
     def dispatched(self) -> transforms.Op:
@@ -122,14 +127,33 @@ def from_signature(signature: str) -> Operator:
     return Operator(name, overload, signature, tuple(arguments), function, returns)
 
 
-@functools.cache
+def from_library(op: Any) -> Operator:
+    """The operator for an overload that was defined with `tcore.library`."""
+    schema = op._schema
+    arguments = tuple(
+        Argument(each.name, keyword_only=each.kwarg_only, written=each.is_write)
+        for each in schema.arguments
+    )
+    kinds = [result.type for result in schema.returns]
+    if kinds != ["Tensor[]"] and not set(kinds) <= {"Tensor"}:
+        raise NotImplementedError(f"trace: {schema.name} returns something other than tensors")
+    returns = {(): "none", ("Tensor",): "one", ("Tensor[]",): "list"}.get(tuple(kinds), "tuple")
+    overload = schema.overload_name or "default"
+    return Operator(schema.name, overload, str(schema), arguments, op, returns)
+
+
 def find(full_name: str) -> Operator:
-    """The operator called `name`, `name.overload` or `prim::name`. Raises KeyError."""
+    """The operator called `name`, `name.overload` or `namespace::name`. Raises KeyError."""
     if full_name.startswith("prim::"):
         from tnn.jit._primitives import PRIMITIVES  # which imports this module
 
         return PRIMITIVES[full_name]
     name, _, overload = full_name.partition(".")
+    if custom := re.fullmatch(r"([^\W_]\w*|_[^\W_]\w*)::(\w+)", name):
+        packet = getattr(getattr(tcore.library.ops, custom[1]), custom[2], None)
+        known = isinstance(packet, tcore.library.OpOverloadPacket)
+        if known and (overload or "default") in packet.overloads():  # type: ignore[union-attr]
+            return from_library(getattr(packet, overload or "default"))
     packet = getattr(tcore.ops, name, None) if name.isidentifier() else None
     for signature in getattr(packet, "signatures", ()):
         operator = from_signature(signature)
@@ -178,6 +202,11 @@ def _fits(argument: Argument, value: Any, lenient: bool) -> bool:
     if not isinstance(value, list | tuple):
         return bool(argument.length) and _is_integer(value, lenient)
     return all(_fits_item(argument.type, item, lenient) for item in value)
+
+
+def accepts(argument: Argument, value: Any) -> bool:
+    """Whether a value, in the form that a node holds, is of the argument's type."""
+    return argument.type == "Any" or _fits(argument, value, lenient=True)
 
 
 def _place(

@@ -26,6 +26,8 @@ def plain(item: Any) -> Any:
     """The item with the numbers of the example for traced ones, leaving no guard."""
     if isinstance(item, slice):
         return slice(plain(item.start), plain(item.stop), plain(item.step))
+    if type(item) is dict:
+        return {key: plain(each) for key, each in item.items()}
     if isinstance(item, list | tuple):
         items = [plain(each) for each in item]
         if all(map(operator.is_, items, item)):
@@ -172,4 +174,4 @@ class TracedNumber:
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         """For one that the traced code kept, and uses afterwards."""
-        return function(*plain(args), **{k: plain(v) for k, v in (kwargs or {}).items()})
+        return function(*plain(args), **plain(kwargs or {}))

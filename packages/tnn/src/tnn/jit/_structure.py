@@ -57,6 +57,11 @@ def rebuild(layout: Layout, leaves: Iterator[Any]) -> Any:
     return getattr(layout.value, "_make", layout.value)(items)
 
 
+def map_tensors(change: Callable[[Tensor], Any], item: Any) -> Any:
+    leaves: list[Tensor] = []
+    return rebuild(flatten(item, leaves), map(change, leaves))
+
+
 def constants_in(layout: Layout) -> Iterator[Any]:
     if layout.kind == "constant":
         yield layout.value

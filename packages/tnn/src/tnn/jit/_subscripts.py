@@ -64,7 +64,8 @@ def _items(index: Any) -> tuple[Any, ...]:
 def _apply(recorder: Recorder, view: Tensor, index: Any) -> tuple[Tensor, list[Tensor | None]]:
     """The view that the basic items give, and the tensors that then index it."""
     items = [_read(recorder, item) for item in _items(index)]
-    skipped = view.dim() - sum(map(_dims_taken, items))
+    with recording(None):
+        skipped = view.dim() - sum(map(_dims_taken, items))
     tensors: list[Tensor | None] = []
     dim = covered = 0
     for item in items:

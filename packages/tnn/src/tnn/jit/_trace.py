@@ -9,14 +9,15 @@ from typing import Any
 
 import tcore
 from tcore import Tensor
-from tnn.jit import _effects, _passes, _structure
+from tnn.jit import _checking, _effects, _functions, _passes, _structure
 from tnn.jit._graph import Graph, Node
 from tnn.jit._modules import Method, ScriptFunction, ScriptModule
 from tnn.jit._reads import watching_reads
 from tnn.jit._recorder import Recorder, active, describe, recording, warn
 from tnn.jit._schema import find
+from tnn.jit._script import RecursiveScriptModule
 from tnn.jit._sizes import is_traced
-from tnn.jit._tracer import Tracer
+from tnn.jit._tracer import Tracer, Watchman
 from tnn.modules.module import Module
 from tnn.parameter import is_lazy
 
@@ -27,10 +28,14 @@ def _state_of(module: Module) -> dict[str, Tensor]:
     return dict([*module.named_parameters(), *module.named_buffers()])
 
 
-def _parameter_names(function: Callable[..., Any], count: int) -> list[str]:
-    if isinstance(function, ScriptModule | ScriptFunction) and hasattr(function, "graph"):
-        module = function.module if isinstance(function, ScriptFunction) else function
-        return list(module.method().parameters)
+def parameter_names(function: Callable[..., Any], count: int) -> list[str]:
+    """The names of the parameters that can be given by position: at least `count` of them."""
+    module = function.module if isinstance(function, ScriptFunction) else function
+    if isinstance(module, ScriptModule) and module.has_method("forward"):
+        names = list(module.method().parameters)
+        return names + [f"input{i}" for i in range(len(names), count)]
+    if isinstance(function, RecursiveScriptModule):
+        function = function._eager
     try:
         signature = inspect.signature(
             function.forward if isinstance(function, Module) else function
@@ -66,10 +71,14 @@ def _run(
     function: Callable[..., Any],
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
+    wanted: Callable[[str], bool] | None,
 ) -> tuple[dict[str, _structure.Layout], _structure.Layout]:
-    names = _parameter_names(function, len(args))
+    names = parameter_names(function, len(args))
+    if repeated := kwargs.keys() & names[: len(args)]:
+        raise TypeError(f"trace: {min(repeated)} is given both by position and by name")
+    named = {name: kwargs[name] for name in names if name in kwargs} | dict(kwargs)
     parameters, given = {}, {}
-    for name, item in (*zip(names, args, strict=False), *kwargs.items()):
+    for name, item in (*zip(names, args, strict=False), *named.items()):
         leaves: list[Tensor] = []
         layout = parameters[name] = _structure.flatten(item, leaves)
         _require_plain(layout, f"the argument {name}")
@@ -81,7 +90,7 @@ def _run(
         given[name] = _structure.rebuild(layout, iter(leaves))
     positional = [given.pop(name) for name in names[: len(args)]]
     with watching_reads(), recording(recorder):
-        with Tracer(recorder):
+        with Tracer(recorder, wanted), Watchman(recorder), _functions.recorded_by(recorder):
             result = function(*positional, **given)
         outputs: list[Any] = []
         layout = _structure.flatten(result, outputs, lambda x: is_traced(x) or tcore.is_tensor(x))
@@ -105,14 +114,20 @@ def record(
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
     name: str = "forward",
+    wanted: Callable[[str], bool] | None = None,
 ) -> tuple[Method, dict[str, Tensor]]:
-    """Trace one call, in which the tensors of `module` are state. Returns the constants too."""
+    """Trace one call, in which the tensors of `module` are state. Returns the constants too.
+
+    Composites whose names `wanted` refuses are recorded as their parts where that helps.
+    """
     state = {} if module is None else _state_of(module)
     if lazy := [key for key, tensor in state.items() if is_lazy(tensor)]:
         raise RuntimeError(f"trace: {lazy[0]} has no shape yet; call the module once first")
+    if is_tracing():
+        raise NotImplementedError("trace: a trace cannot start inside another")
     recorder = Recorder(state)
     try:
-        parameters, result = _run(recorder, function, args, kwargs)
+        parameters, result = _run(recorder, function, args, kwargs, wanted)
     finally:
         recorder.release()
     for key, tensor in ({} if module is None else _state_of(module)).items():
@@ -142,6 +157,20 @@ def _as_call(example: Any, by_name: bool) -> tuple[tuple[Any, ...], dict[str, An
     return tuple(example), {}
 
 
+def _check(
+    traced: ScriptModule,
+    name: str,
+    function: Callable[..., Any],
+    module: Module | None,
+    call: tuple[tuple[Any, ...], dict[str, Any]],
+    tolerance: float,
+) -> None:
+    def trace_again(*args: Any, **kwargs: Any) -> Graph:
+        return record(function, module, args, kwargs, name)[0].graph
+
+    _checking.check(traced, name, function, trace_again, call, tolerance)
+
+
 def trace_module(
     mod: Module,
     inputs: Mapping[str, Any],
@@ -162,13 +191,19 @@ def trace_module(
         raise AttributeError(f"trace_module: expected a Module, got {type(mod).__name__}")
     if not isinstance(inputs, Mapping):
         raise AttributeError("trace_module: inputs must be a dict from method names to examples")
-    recorded = []
-    for name, example in inputs.items():
-        function = mod if name == "forward" else getattr(mod, name)
-        recorded.append(record(function, mod, *_as_call(example, example_inputs_is_kwarg), name))
+    functions = {name: mod if name == "forward" else getattr(mod, name) for name in inputs}
+    calls = {name: _as_call(inputs[name], example_inputs_is_kwarg) for name in inputs}
+    recorded = [record(functions[name], mod, *calls[name], name) for name in inputs]
     traced = ScriptModule.like(mod)
     for method, constants in recorded:
         traced.add_method(method, constants)
+    checks = [
+        (name, _as_call(example, example_inputs_is_kwarg))
+        for examples in check_inputs or ()
+        for name, example in examples.items()
+    ]
+    for name, call in (checks or calls.items()) if check_trace else ():
+        _check(traced, name, functions[name], mod, call, check_tolerance)
     return traced
 
 
@@ -186,6 +221,7 @@ def trace(
     """Record the ops that a module or a function runs on example inputs, as a graph.
 
     The graph runs at other sizes too, and a traced module shares the original's parameters.
+    With `check_trace`, graph and original are then compared on the example or on `check_inputs`.
 
     >>> traced = tnn.jit.trace(lambda x: x.view(x.size(0), -1) * 2, tcore.ones(2, 1, 1))
     >>> traced(tcore.ones(1, 2, 2))
@@ -200,13 +236,17 @@ def trace(
         raise AttributeError(f"trace: use trace_module for {func.__name__}, a method of a module")
     module = owner if isinstance(owner, Module) else func
     if isinstance(module, Module):
-        checks = None if check_inputs is None else [{"forward": each} for each in check_inputs]
-        options = optimize, check_trace, checks, check_tolerance, strict, by_name
+        by_method = [{"forward": each} for each in check_inputs or ()]
+        options = optimize, check_trace, by_method, check_tolerance, strict, by_name
         return trace_module(module, {"forward": example}, *options)
     if not callable(func):
         raise TypeError(f"trace: expected a module or a function, got {type(func).__name__}")
     traced = ScriptModule(getattr(func, "__name__", type(func).__name__))
-    traced.add_method(*record(func, None, *_as_call(example, by_name)))
+    call = _as_call(example, by_name)
+    traced.add_method(*record(func, None, *call))
+    checks = [_as_call(each, by_name) for each in check_inputs or ()]
+    for each in (checks or [call]) if check_trace else ():
+        _check(traced, "forward", func, None, each, check_tolerance)
     return ScriptFunction(traced)
 
 
