@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        if name not in ("forward_ad", "func"):
+        if name not in ("forward_ad", "func", "profiler"):
             raise AttributeError(f"module 'tautograd' has no attribute {name!r}")
         return importlib.import_module(f"tautograd.{name}")
 

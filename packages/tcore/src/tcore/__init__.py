@@ -124,6 +124,7 @@ _LAZY = {
     "library": None,
     "sharing": None,
     "testing": None,
+    **dict.fromkeys(["masked", "profiler", "pytree", "types"]),
     "serialization": None,
     **dict.fromkeys(["load", "save"], "serialization"),
     **dict.fromkeys(["amp", "cpu"]),
@@ -148,8 +149,11 @@ if _typing.TYPE_CHECKING:
         fft,
         library,
         linalg,
+        masked,
         modes,
         ops,
+        profiler,
+        pytree,
         return_types,
         serialization,
         sharing,
@@ -157,6 +161,7 @@ if _typing.TYPE_CHECKING:
         special,
         storage,
         testing,
+        types,
         version,
     )
     from tcore._headers import get_include

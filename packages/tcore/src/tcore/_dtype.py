@@ -68,35 +68,35 @@ class memory_format(_Constant):
     __slots__ = ()
 
 
-def _dtype(name: str, itemsize: int) -> dtype:
+def describe(name: str, itemsize: int) -> dtype:
     made = dtype._define(name)
     made.itemsize = itemsize
     made.is_floating_point = "float" in name
     made.is_complex = "complex" in name
-    made.is_signed = not name.startswith(("bool", "uint"))
+    made.is_signed = not name.startswith(("bool", "uint", "quint"))
     return made
 
 
 # In the order of the C interface's enumerations.
 DTYPES = (
-    bool_ := _dtype("bool", 1),
-    uint8 := _dtype("uint8", 1),
-    int8 := _dtype("int8", 1),
-    int16 := _dtype("int16", 2),
-    int32 := _dtype("int32", 4),
-    int64 := _dtype("int64", 8),
-    float16 := _dtype("float16", 2),
-    bfloat16 := _dtype("bfloat16", 2),
-    float32 := _dtype("float32", 4),
-    float64 := _dtype("float64", 8),
-    complex64 := _dtype("complex64", 8),
-    complex128 := _dtype("complex128", 16),
-    uint16 := _dtype("uint16", 2),
-    uint32 := _dtype("uint32", 4),
-    uint64 := _dtype("uint64", 8),
-    complex32 := _dtype("complex32", 4),
-    float8_e4m3fn := _dtype("float8_e4m3fn", 1),
-    float8_e5m2 := _dtype("float8_e5m2", 1),
+    bool_ := describe("bool", 1),
+    uint8 := describe("uint8", 1),
+    int8 := describe("int8", 1),
+    int16 := describe("int16", 2),
+    int32 := describe("int32", 4),
+    int64 := describe("int64", 8),
+    float16 := describe("float16", 2),
+    bfloat16 := describe("bfloat16", 2),
+    float32 := describe("float32", 4),
+    float64 := describe("float64", 8),
+    complex64 := describe("complex64", 8),
+    complex128 := describe("complex128", 16),
+    uint16 := describe("uint16", 2),
+    uint32 := describe("uint32", 4),
+    uint64 := describe("uint64", 8),
+    complex32 := describe("complex32", 4),
+    float8_e4m3fn := describe("float8_e4m3fn", 1),
+    float8_e5m2 := describe("float8_e5m2", 1),
 )
 # As in `FloatTensor` and `FloatStorage`.
 _OLD = "Bool Byte Char Short Int Long Half BFloat16 Float Double ComplexFloat ComplexDouble"

@@ -53,6 +53,13 @@ class _StorageType(type):
     def __call__(cls, *args: Any) -> TypedStorage:
         return TypedStorage(*args, dtype=cls.dtype, device=cls.place)
 
+    def _from_buffer(cls, buffer: bytes) -> TypedStorage:
+        """A copy of the bytes."""
+        data = bytearray(buffer)
+        return tcore.frombuffer(data, dtype=cls.dtype).clone().storage() if data else cls()
+
+    from_buffer = _from_buffer
+
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, TypedStorage) and _is_like(instance, cls)
 

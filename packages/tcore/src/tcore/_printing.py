@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -63,6 +64,18 @@ def set_printoptions(
     changes = {name: value for name, value in given.items() if value is not None}
     start = _options if profile is None else _PROFILES[profile]
     _options = replace(start, sci_mode=sci_mode, **changes)
+
+
+@contextlib.contextmanager
+def printoptions(**options: Any) -> Iterator[None]:
+    """`set_printoptions`, until the end of a block."""
+    global _options
+    before = _options
+    set_printoptions(**options)
+    try:
+        yield
+    finally:
+        _options = before
 
 
 class _Column:

@@ -18,6 +18,7 @@ _LAZY = {
     "compile": "compiler",
     "compiler": None,
     **dict.fromkeys(["jit", "onnx"]),
+    "flop_counter": None,
     "summary": "_summary",
 }
 

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from types import ModuleType
 
+from tcore.compat.import_only import IMPORT_ONLY
 from tcore.compat.table import AliasTable
+
+# The modules of the import-only table, and those that lead to them.
+_DECLARED = {name.rsplit(".", up)[0] for name in IMPORT_ONLY for up in range(name.count(".") + 1)}
 
 
 class AliasFinder(MetaPathFinder, Loader):
@@ -24,7 +28,8 @@ class AliasFinder(MetaPathFinder, Loader):
     ) -> ModuleSpec | None:
         if name.partition(".")[0] != "torch":
             return None
-        if self._table.grafts(name) or isinstance(self._table.load(name), ModuleType):
+        is_built = name in _DECLARED or self._table.grafts(name)
+        if is_built or isinstance(self._table.load(name), ModuleType):
             return ModuleSpec(name, self)
         return None
 
@@ -50,7 +55,7 @@ class AliasFinder(MetaPathFinder, Loader):
 
         def fetch(attribute: str) -> object:
             child = f"{name}.{attribute}"
-            if attribute in grafts:
+            if attribute in grafts or child in _DECLARED:
                 is_module = self.find_spec(child) is not None
                 value = importlib.import_module(child) if is_module else self._table.load(child)
                 found = value is not None
@@ -64,9 +69,11 @@ class AliasFinder(MetaPathFinder, Loader):
             return value
 
         inherited = vars(base) if isinstance(base, ModuleType) else {}
-        namespace |= {k: v for k, v in inherited.items() if _is_inherited(k) and k not in grafts}
+        later = grafts | _declared_children(name)
+        namespace |= {k: v for k, v in inherited.items() if _is_inherited(k) and k not in later}
         namespace["__getattr__"] = fetch
-        namespace["__dir__"] = lambda: {*namespace, *grafts, *filter(_is_inherited, dir(base))}
+        namespace["__dir__"] = lambda: {*namespace, *later, *filter(_is_inherited, dir(base))}
+        _add_stand_ins(name, merged)
         return merged
 
     def _register(self, name: str, module: ModuleType) -> None:
@@ -76,9 +83,42 @@ class AliasFinder(MetaPathFinder, Loader):
         function that has its module's name (`gradcheck`).
         """
         sys.modules[name] = module
+        _add_stand_ins(name, module)
         for loaded, submodule in list(sys.modules.items()):
-            if loaded.startswith(f"{module.__name__}."):
-                sys.modules.setdefault(name + loaded.removeprefix(module.__name__), submodule)
+            alias = name + loaded.removeprefix(module.__name__)
+            if loaded.startswith(f"{module.__name__}.") and alias not in sys.modules:
+                sys.modules[alias] = submodule
+                _add_stand_ins(alias, submodule)
+
+
+def _declared_children(name: str) -> set[str]:
+    pairs = (module.rpartition(".") for module in _DECLARED)
+    return {child for parent, _, child in pairs if parent == name}
+
+
+def _add_stand_ins(name: str, module: ModuleType) -> None:
+    """Let a module answer for its import-only names, after its own lookup has failed."""
+    if name not in _DECLARED:
+        return
+    namespace, children = vars(module), _declared_children(name)
+    builders = IMPORT_ONLY[name].builders() if name in IMPORT_ONLY else {}
+    own: Callable[[str], object] | None = namespace.get("__getattr__")
+
+    def fetch(attribute: str) -> object:
+        try:
+            if own is not None:
+                return own(attribute)
+            message = f"module {name!r} has no attribute {attribute!r}"
+            raise AttributeError(message, name=attribute, obj=module)
+        except AttributeError:
+            if attribute not in children and attribute not in builders:
+                raise
+        build = builders.get(attribute, importlib.import_module)
+        return namespace.setdefault(attribute, build(f"{name}.{attribute}"))
+
+    namespace["__getattr__"] = fetch
+    if children:
+        namespace.setdefault("__path__", [])
 
 
 def _is_inherited(attribute: str) -> bool:

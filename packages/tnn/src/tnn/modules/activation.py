@@ -7,7 +7,9 @@ import warnings
 import tcore
 from tcore import Tensor
 from tnn import functional as F
-from tnn import init as initializers
+
+# Libraries that skip initialisation replace these names here as well as in `init`.
+from tnn.init import constant_, xavier_normal_, xavier_uniform_  # noqa: F401
 from tnn.modules._layer import Device, DType, empty_parameter, settings
 from tnn.modules.attention import MultiheadAttention
 from tnn.modules.module import Module
@@ -389,7 +391,7 @@ class PReLU(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        initializers.constant_(self.weight, self.init)
+        constant_(self.weight, self.init)
 
     def extra_repr(self) -> str:
         return settings(self, "num_parameters")

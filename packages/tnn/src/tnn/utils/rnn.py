@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import tcore
 from tcore import Tensor
+from tnn.utils._length_order import longest_first
 
 __all__ = [
     "PackedSequence",
@@ -160,8 +161,8 @@ def pack_padded_sequence(
         )
     order = None
     if not enforce_sorted:
-        counts, order = counts.sort(descending=True)
-        order = order.to(input.device)
+        order = tcore.tensor(longest_first(listed), device="cpu")
+        counts, order = counts[order], order.to(input.device)
     elif listed != sorted(listed, reverse=True):
         raise RuntimeError(
             f"pack_padded_sequence: the lengths {listed} are not in decreasing order; "
