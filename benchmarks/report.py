@@ -115,7 +115,8 @@ def main() -> int:
     draw(rows, OUTPUT / "speed.svg")
     heavy = [r.name for r in rows if r.name.startswith("model") and r.memory[1] > r.memory[0]]
     print("models that take more memory than on PyTorch:", ", ".join(heavy) or "none")
-    return int(not all([meets_targets(kind, rows) for kind in TARGETS]) or bool(heavy))
+    missed = [kind for kind in TARGETS if not meets_targets(kind, rows)]
+    return int(bool(missed or heavy))
 
 
 if __name__ == "__main__":

@@ -52,7 +52,8 @@ def main() -> int:
     if len(sys.argv) > 1:
         return int(not stays_flat(sys.argv[1]))
     # Apart, so that no model inherits the blocks that another left to the allocator.
-    return int(any([subprocess.call([sys.executable, __file__, name]) for name in TASKS]))
+    growing = [name for name in TASKS if subprocess.call([sys.executable, __file__, name])]
+    return int(bool(growing))
 
 
 if __name__ == "__main__":

@@ -92,6 +92,19 @@ def test_halves_are_summed_in_float32_and_rounded_once(dtype, layout, m):
     assert found.tolist() == tcore.from_numpy(a @ b).to(dtype).tolist()
 
 
+@pytest.mark.parametrize("dtype", [tcore.float16, tcore.bfloat16])
+@pytest.mark.parametrize("k", [5, 31, 33, 769, 1601])
+def test_halves_read_nothing_around_their_operands(dtype, k):
+    def framed(array, turned):
+        array = array.T if turned else array
+        inner = tcore.from_numpy(np.pad(array, 1, constant_values=np.nan)).to(dtype)[1:-1, 1:-1]
+        return inner.t() if turned else inner
+
+    a, b = values(23, k), values(k, 83)
+    for left, right in itertools.product([False, True], repeat=2):
+        assert (framed(a, left) @ framed(b, right)).equal(tcore.from_numpy(a @ b).to(dtype))
+
+
 def test_float16_keeps_subnormals_and_infinities():
     column = np.array([[6e-8], [-np.inf], [np.nan], [65504]], "float16")
     found = tcore.from_numpy(column) @ tcore.ones(1, 1, dtype=tcore.float16)

@@ -5,6 +5,7 @@
 #include "cpu/gemm.h"
 
 #include "cpu/determinism.h"
+#include "cpu/isa/bfloat16_pairs.h"
 #include "cpu/isa/packing.h"
 #include "cpu/isa/thin_product.h"
 #include "cpu/parallel.h"
@@ -84,16 +85,41 @@ TC_INLINE Gemm<T> oriented(Gemm<T> p) {
   return !is_thin(p) && overhead(other) < overhead(p) ? other : p;
 }
 
+// How operands are packed and multiplied. A word is one T of a packed operand.
+template <class T>
+struct Method {
+  int64_t elements_per_word = 1;
+  void (*pack_a)(const GemmInput&, int64_t, int64_t, T*, int64_t) = pack_rows<T>;
+  void (*pack_b)(const GemmInput&, int64_t, int64_t, T*) = pack_panels<T>;
+  void (*multiply)(const Block<T>&) = multiply_block<T>;
+};
+
+template <class T>
+TC_INLINE Method<T> method_for([[maybe_unused]] const Gemm<T>& p) {
+#ifdef TC_BFLOAT16_PAIRS
+  if constexpr (std::is_same_v<T, float>) {
+    if (p.a.encoding == Encoding::bfloat16 && multiplies_pairs(p)) {
+      return {2, pack_pair_rows, pack_pair_panels, multiply_pairs};
+    }
+  }
+#endif
+  return {};
+}
+
 // Whether a c of halves needs no sums kept between blocks, so that strips can be rounded at once.
 template <class T>
 bool rounds_by_strips(const Gemm<T>& p) {
-  return p.c.encoding != Encoding::native && p.k <= kBlockDepth && p.beta == 0;
+  return p.c.encoding != Encoding::native && p.beta == 0 &&
+         p.k <= kBlockDepth * method_for(p).elements_per_word;
 }
 
 // For a c with contiguous rows, which is native or rounds by strips.
 template <class T>
 void multiply_blocks(const Gemm<T>& p) {
-  const int64_t depth = even_piece(p.k, kBlockDepth);
+  const Method<T> method = method_for(p);
+  const int shift = method.elements_per_word == 2;
+  const auto words = [=](int64_t elements) { return (elements + shift) >> shift; };
+  const int64_t depth = even_piece(words(p.k), kBlockDepth);
   const int64_t columns =
       even_piece(p.n, block_bytes() / sizeof(T) / larger(depth, 128), kPanel<T>);
   // An operand that fits in the level 1 cache is as good as packed.
@@ -113,12 +139,13 @@ void multiply_blocks(const Gemm<T>& p) {
   Block<T> block{.c_row_stride = rounds ? columns : p.c.row_stride, .alpha = p.alpha};
   for (int64_t j = 0; j < p.n; j += columns) {
     block.columns = smaller(p.n - j, columns);
-    for (int64_t k = 0; k < p.k; k += depth) {
-      block.depth = smaller(p.k - k, depth);
+    for (int64_t k = 0; k < p.k; k += depth << shift) {
+      const int64_t elements = smaller(p.k - k, depth << shift);
+      block.depth = words(elements);
       block.beta = k == 0 ? p.beta : 1;
       block.column_bias = k == 0 && p.column_bias ? p.column_bias + j : nullptr;
       const GemmInput b = advanced<T>(p.b, k, j);
-      if (packs_b) pack_panels(b, block.depth, block.columns, packed.data());
+      if (packs_b) method.pack_b(b, elements, block.columns, packed.data());
       block.b = packs_b ? packed.data() : static_cast<const T*>(b.data);
       block.b_depth_stride = packs_b ? kPanel<T> : b.row_stride;
       block.b_panel_stride = packs_b ? block.depth * kPanel<T> : kPanel<T>;
@@ -127,7 +154,7 @@ void multiply_blocks(const Gemm<T>& p) {
         block.rows = smaller(p.m - i, rows);
         GemmInput a = advanced<T>(p.a, i, k);
         if (packs_a) {
-          pack_rows(a, block.rows, block.depth, packed_a, a_stride);
+          method.pack_a(a, block.rows, elements, packed_a, a_stride);
           a = {packed_a, a_stride, 1};
         }
         block.a = static_cast<const T*>(a.data);
@@ -136,7 +163,7 @@ void multiply_blocks(const Gemm<T>& p) {
         const int64_t place = i * p.c.row_stride + j;
         block.c = rounds ? unrounded : p.c.data + place;
         block.row_bias = k == 0 && p.row_bias ? p.row_bias + i : nullptr;
-        multiply_block(block);
+        method.multiply(block);
         if constexpr (std::is_same_v<T, float>) {
           if (!rounds) continue;
           round_rows(unrounded, columns, block.rows, block.columns,

@@ -1,12 +1,28 @@
 #include "cpu/isa/micro_kernel.h"
 
+#include "cpu/isa/bfloat16_pairs.h"
+
 namespace tc::cpu::TC_ISA {
 namespace {
 
 template <class T, int Rows, int Vectors>
 using Sums = Vec<T>[Rows][Vectors];
 
-template <bool Tables, class T, int Rows, int Vectors>
+enum class Reading { strided, tables, pairs };
+
+template <Reading How, class T>
+TC_INLINE Vec<T> multiply_add(T factor, Vec<T> row, Vec<T> sum) {
+#ifdef TC_BFLOAT16_PAIRS
+  if constexpr (How == Reading::pairs) {
+    // Its intrinsic would need the whole file to be compiled for processors that have it.
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(_mm512_set1_ps(factor)), "v"(row));
+    return sum;
+  }
+#endif
+  return fma(broadcast(factor), row, sum);
+}
+
+template <Reading How, class T, int Rows, int Vectors>
 TC_INLINE void accumulate(const Block<T>& block, const T* const* a_rows, const T* b,
                           Sums<T, Rows, Vectors>& sums) {
   const T* a[Rows];
@@ -21,18 +37,18 @@ TC_INLINE void accumulate(const Block<T>& block, const T* const* a_rows, const T
   int64_t at = 0;
 #pragma GCC unroll 2
   for (int64_t left = block.depth; left > 0; --left) {
-    if constexpr (Tables) at = *offsets++;
+    if constexpr (How == Reading::tables) at = *offsets++;
     Vec<T> row[Vectors];
 #pragma GCC unroll 8
     for (int j = 0; j < Vectors; ++j) row[j] = load(b + j * kLanes<T>);
 #pragma GCC unroll 8
     for (int i = 0; i < Rows; ++i) {
-      const Vec<T> factor = broadcast(a[i][at]);
+      const T factor = a[i][at];
 #pragma GCC unroll 8
-      for (int j = 0; j < Vectors; ++j) sums[i][j] = fma(factor, row[j], sums[i][j]);
+      for (int j = 0; j < Vectors; ++j) sums[i][j] = multiply_add<How>(factor, row[j], sums[i][j]);
     }
     b += b_step;
-    if constexpr (!Tables) at += a_step;
+    if constexpr (How != Reading::tables) at += a_step;
   }
 }
 
@@ -60,11 +76,11 @@ __attribute__((noinline)) void finish_edge(const Block<T>& block, const Vec<T>* 
   }
 }
 
-template <bool Tables, class T, int Rows, int Vectors>
+template <Reading How, class T, int Rows, int Vectors>
 void edge_tile(const Block<T>& block, const T* const* a_rows, const T* b, int64_t row, int64_t rows,
                int64_t column) {
   Sums<T, Rows, Vectors> sums;
-  accumulate<Tables, T>(block, a_rows, b, sums);
+  accumulate<How, T>(block, a_rows, b, sums);
   // A copy, because taking the address of `sums` would keep them out of registers.
   Vec<T> spilled[Rows * Vectors];
 #pragma GCC unroll 32
@@ -72,27 +88,27 @@ void edge_tile(const Block<T>& block, const T* const* a_rows, const T* b, int64_
   finish_edge(block, spilled, Vectors, row, rows, column);
 }
 
-template <bool Tables, class T, int Vectors = kPanelVectors>
+template <Reading How, class T, int Vectors = kPanelVectors>
 TC_INLINE void any_edge_tile(const Block<T>& block, const T* const* a_rows, const T* b, int64_t row,
                              int64_t rows, int64_t column) {
   if constexpr (Vectors > 1) {
     if (block.columns - column <= (Vectors - 1) * kLanes<T>) {
-      return any_edge_tile<Tables, T, Vectors - 1>(block, a_rows, b, row, rows, column);
+      return any_edge_tile<How, T, Vectors - 1>(block, a_rows, b, row, rows, column);
     }
   }
   const auto tile =
-      rows <= 4 ? edge_tile<Tables, T, 4, Vectors> : edge_tile<Tables, T, kTileRows, Vectors>;
+      rows <= 4 ? edge_tile<How, T, 4, Vectors> : edge_tile<How, T, kTileRows, Vectors>;
   tile(block, a_rows, b, row, rows, column);
 }
 
-template <bool Tables, class T>
+template <Reading How, class T>
 __attribute__((noinline)) void whole_tile(const Block<T>& block, const T* const* a_rows, const T* b,
                                           int64_t row, int64_t column) {
   constexpr int kCount = kTileRows * kPanelVectors;
   Sums<T, kTileRows, kPanelVectors> sums;
   const int64_t stride = block.c_row_stride;
   T* const c = block.c + row * stride + column;
-  accumulate<Tables, T>(block, a_rows, b, sums);
+  accumulate<How, T>(block, a_rows, b, sums);
 
   const auto update = [&](auto change) __attribute__((always_inline)) {
 #pragma GCC unroll 32
@@ -119,7 +135,7 @@ __attribute__((noinline)) void whole_tile(const Block<T>& block, const T* const*
 }
 
 // A few rows of a stay in the level 1 cache while the panels of b stream past them.
-template <bool Tables, class T>
+template <Reading How, class T>
 void multiply_rows(const Block<T>& block) {
   for (int64_t row = 0, rows; row < block.rows; row += rows) {
     // Fewer than four rows cannot hide the latency of a multiply-add, so 7 and 8 split as 4 + rest.
@@ -129,14 +145,15 @@ void multiply_rows(const Block<T>& block) {
 #pragma GCC unroll 8
     for (int i = 0; i < kTileRows; ++i) {
       const int64_t source = row + smaller(i, rows - 1);
-      a_rows[i] = block.a + (Tables ? block.a_row_offsets[source] : source * block.a_row_stride);
+      a_rows[i] = block.a + (How == Reading::tables ? block.a_row_offsets[source]
+                                                    : source * block.a_row_stride);
     }
     const T* b = block.b;
     for (int64_t column = 0; column < block.columns; column += kPanel<T>) {
       if (rows == kTileRows && column + kPanel<T> <= block.columns) {
-        whole_tile<Tables>(block, a_rows, b, row, column);
+        whole_tile<How>(block, a_rows, b, row, column);
       } else {
-        any_edge_tile<Tables>(block, a_rows, b, row, rows, column);
+        any_edge_tile<How>(block, a_rows, b, row, rows, column);
       }
       b += block.b_panel_stride;
     }
@@ -147,8 +164,13 @@ void multiply_rows(const Block<T>& block) {
 
 template <class T>
 void multiply_block(const Block<T>& block) {
-  block.a_row_offsets ? multiply_rows<true>(block) : multiply_rows<false>(block);
+  block.a_row_offsets ? multiply_rows<Reading::tables>(block)
+                      : multiply_rows<Reading::strided>(block);
 }
+
+#ifdef TC_BFLOAT16_PAIRS
+void multiply_pairs(const Block<float>& block) { multiply_rows<Reading::pairs>(block); }
+#endif
 
 template void multiply_block(const Block<float>&);
 template void multiply_block(const Block<double>&);
