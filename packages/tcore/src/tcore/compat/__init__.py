@@ -18,13 +18,19 @@ __all__ = ["install"]
 SHIM = Path(__file__).resolve().with_name("shim")
 
 
-def install() -> None:
+def install(*, children: bool = True) -> None:
     """Make ``import torch`` give tcore, here and in every Python process started from here.
 
-    A second call changes nothing. Raises ``RuntimeError`` if PyTorch is already imported.
+    With ``children=False``, the search path is left alone, and only this process is affected. A
+    second call changes nothing. Raises ``RuntimeError`` if PyTorch is already imported.
     """
-    if any(isinstance(finder, AliasFinder) for finder in sys.meta_path):
-        return
+    if not any(isinstance(finder, AliasFinder) for finder in sys.meta_path):
+        _alias_torch()
+    if children:
+        _put_on_path(str(SHIM))
+
+
+def _alias_torch() -> None:
     if (loaded := sys.modules.get("torch")) is not None:
         raise RuntimeError(
             f"tcore.compat.install: PyTorch is already imported ({loaded!r}); call install()"
@@ -36,7 +42,6 @@ def install() -> None:
     sys.meta_path.insert(0, finder)
     sys.modules["torch"] = root
     _C.set_display_name("torch")
-    _put_on_path(str(SHIM))
 
 
 def _put_on_path(folder: str) -> None:

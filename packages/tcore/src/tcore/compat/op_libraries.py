@@ -12,6 +12,6 @@ def load_library(path: str) -> _typing.NoReturn:
 
 def __getattr__(name: str) -> object:
     """Any other name is a namespace of custom ops, which may be empty."""
-    if name.startswith("__"):
+    if name.startswith(("__", "pytest")):  # pytest asks every module for its plugins and marks
         raise AttributeError(f"module 'torch.ops' has no attribute {name!r}")
     return getattr(_tcore.library.ops, name)
