@@ -2,14 +2,21 @@
   doc: |
     The rows of `weight` that `indices` names. Row `padding_idx` gets no gradient, and with
     `scale_grad_by_freq` a row's gradient is divided by the number of times that it is named.
+    With `sparse`, the gradient is a sparse tensor of the rows named.
 
     >>> tcore.embedding(tcore.eye(2), tcore.tensor([1, 1, 0])).tolist()
     [[0.0, 1.0], [0.0, 1.0], [1.0, 0.0]]
   variants: [function]
   kernel: embedding
   vjp:
-    weight: embedding_dense_backward(grad, indices, weight.shape[0], padding_idx, scale_grad_by_freq)
+    weight: >-
+      embedding_sparse_backward(grad, indices, weight.shape[0], padding_idx, scale_grad_by_freq)
+      if sparse else
+      embedding_dense_backward(grad, indices, weight.shape[0], padding_idx, scale_grad_by_freq)
     indices: null
+
+- op: embedding_sparse_backward(Tensor grad, Tensor indices, int num_weights, int padding_idx, bool scale_grad_by_freq) -> Tensor
+  composite: embedding.sparse_backward
 
 - op: embedding_dense_backward(Tensor grad_output, Tensor indices, int num_weights, int padding_idx, bool scale_grad_by_freq) -> Tensor
   kernel: embedding_backward
@@ -42,6 +49,9 @@
   kernel: embedding_bag
   vjp:
     weight: >-
+      _embedding_bag_sparse_backward(grad, indices, offset2bag, bag_size, weight.shape[0],
+      scale_grad_by_freq, mode, per_sample_weights, padding_idx)
+      if sparse else
       _embedding_bag_dense_backward(grad, indices, offset2bag, bag_size, max_indices,
       weight.shape[0], scale_grad_by_freq, mode, per_sample_weights, padding_idx)
     per_sample_weights: _embedding_bag_sample_backward(grad, weight, indices, offset2bag, padding_idx)
@@ -50,6 +60,9 @@
 
 - op: _embedding_bag_dense_backward(Tensor grad, Tensor indices, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, int num_weights, bool scale_grad_by_freq, int mode, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
   composite: embedding.bag_backward
+
+- op: _embedding_bag_sparse_backward(Tensor grad, Tensor indices, Tensor offset2bag, Tensor bag_size, int num_weights, bool scale_grad_by_freq, int mode, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
+  composite: embedding.bag_sparse_backward
 
 - op: _embedding_bag_sample_backward(Tensor grad, Tensor weight, Tensor indices, Tensor offset2bag, int padding_idx) -> Tensor
   composite: embedding.bag_sample_backward

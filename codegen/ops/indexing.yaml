@@ -113,7 +113,13 @@
             [3]])
   variants: [function, method, out]
   kernel: gather
-  vjp: {input: "scatter_add_(new_zeros(grad, input.shape), dim, index, grad)"}
+  vjp:
+    input: >-
+      _gather_sparse_backward(grad, input.shape, dim, index) if sparse_grad else
+      scatter_add_(new_zeros(grad, input.shape), dim, index, grad)
+
+- op: _gather_sparse_backward(Tensor grad, int[] input_sizes, int dim, Tensor index) -> Tensor
+  composite: indexing.gather_sparse_backward
 
 - op: take_along_dim(Tensor input, Tensor indices, int? dim=None) -> Tensor
   doc: |

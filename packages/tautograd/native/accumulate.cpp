@@ -30,6 +30,9 @@ class GradLock {
   Claim claim_;
 };
 
+// A sparse gradient is a wrapper: its strides mean nothing, and a dense term does not fit in it.
+bool is_wrapper(const Tensor& grad) { return grad->flags & TC_WRAPPER; }
+
 bool can_overwrite(const Tensor& grad) {
   return !api->grad_enabled() && api->is_exclusive(grad.get()) && is_dense(grad.get());
 }
@@ -44,7 +47,7 @@ bool has_layout_for(const TcTensor* leaf, const TcTensor* grad) {
 }
 
 Tensor copy_for(const TcTensor* leaf, const Tensor& grad) {
-  if (!is_dense(leaf)) return ops::clone(grad, MemoryFormat::Contiguous);
+  if (!is_dense(leaf) || is_wrapper(grad)) return ops::clone(grad, MemoryFormat::Contiguous);
   return ops::copy_strided(grad, Dims(strides_of(leaf)));
 }
 
@@ -83,7 +86,7 @@ class AccumulateGrad final : public Node {
     Tensor total(api->grad(leaf.get()));
     if (!total) {
       total = first_gradient(leaf.get(), std::move(grad));
-    } else if (api->grad_enabled()) {
+    } else if (api->grad_enabled() || (is_wrapper(total) && !is_wrapper(grad))) {
       total = ops::add(total, grad);
       if (total.shape() == leaf.shape() && !has_layout_for(leaf.get(), total.get())) {
         total = copy_for(leaf.get(), total);

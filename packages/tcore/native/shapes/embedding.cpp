@@ -22,8 +22,7 @@ Dims check_indices(const Tensor& indices, int64_t width) {
 
 }  // namespace
 
-Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t, bool, bool sparse) {
-  TC_CHECK_AS(NOT_IMPLEMENTED, !sparse, "sparse=True is not implemented; pass sparse=False");
+Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t, bool, bool) {
   check_table(weight);
   return empty(check_indices(indices, weight.size(1)), weight.dtype(), weight.device());
 }
@@ -45,7 +44,6 @@ void embedding_renorm(const Tensor& weight, const Tensor& indices, double, doubl
 Tensors<4> embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& offsets, bool,
                          int64_t mode, bool sparse, const Tensor& factors, bool includes_last,
                          int64_t) {
-  TC_CHECK_AS(NOT_IMPLEMENTED, !sparse, "sparse=True is not implemented; pass sparse=False");
   check_table(weight);
   check_dtype(weight.dtype(), kFloating);
   check_indices(indices, 0);
@@ -54,6 +52,7 @@ Tensors<4> embedding_bag(const Tensor& weight, const Tensor& indices, const Tens
            "the indices and offsets must be vectors, but their shapes are ", indices.shape(),
            " and ", offsets.shape());
   TC_CHECK(mode >= 0 && mode <= 2, "mode must be 0 (sum), 1 (mean) or 2 (max), but it is ", mode);
+  TC_CHECK(!sparse || mode != 2, "mode 2 (max) has no sparse gradient; pass sparse=False");
   if (factors) {
     TC_CHECK(mode == 0, "per_sample_weights needs mode 0 (sum), but it is ", mode);
     check_operand("per_sample_weights", factors, indices.shape(), weight.dtype());

@@ -191,8 +191,7 @@ void index_fill(const Tensor& input, int64_t dim, const Tensor& index, const Ten
   index_fill(input, dim, index, Scalar(0));
 }
 
-Tensor gather(const Tensor& input, int64_t dim, const Tensor& index, bool sparse_grad) {
-  TC_CHECK_AS(NOT_IMPLEMENTED, !sparse_grad, "sparse_grad=True needs sparse tensors");
+Tensor gather(const Tensor& input, int64_t dim, const Tensor& index, bool) {
   check_element_index(input, dim, index);
   return empty(index.shape(), input.dtype(), input.device());
 }

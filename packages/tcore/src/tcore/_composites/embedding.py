@@ -27,6 +27,21 @@ def dense_backward(
     return grad / summed(indices.new_ones(indices.numel(), 1)).clamp(min=1)
 
 
+def sparse_backward(
+    grad: Tensor, indices: Tensor, num_weights: int, padding_idx: int, scale_grad_by_freq: bool
+) -> Tensor:
+    from tcore.sparse._construction import assemble
+
+    if scale_grad_by_freq:
+        raise RuntimeError("scale_grad_by_freq cannot be combined with sparse=True")
+    width = grad.shape[-1]
+    indices, rows = indices.reshape(-1), grad.reshape(indices.numel(), width)
+    if padding_idx >= 0:
+        kept = (indices != padding_idx).nonzero().view(-1)
+        indices, rows = indices[kept], rows.index_select(0, kept)
+    return assemble(indices.to(tcore.int64, copy=True)[None], rows, (num_weights, width))
+
+
 def bag(
     weight: Tensor,
     indices: Tensor,
@@ -78,6 +93,25 @@ def bag_backward(
     sums: Tensor
     sums = ops._embedding_bag(terms, offset2bag[order], offsets, False, 0, False, factors, True)[0]
     return sums.to(grad.dtype)
+
+
+def bag_sparse_backward(
+    grad: Tensor,
+    indices: Tensor,
+    offset2bag: Tensor,
+    bag_size: Tensor,
+    num_weights: int,
+    scale_grad_by_freq: bool,
+    mode: int,
+    per_sample_weights: Tensor | None,
+    padding_idx: int,
+) -> Tensor:
+    used = ((offset2bag >= 0) & (indices != padding_idx)).nonzero().view(-1)
+    terms = grad / bag_size.clamp(min=1).unsqueeze(1) if mode == _MEAN else grad
+    rows = terms.index_select(0, offset2bag[used])
+    if per_sample_weights is not None:
+        rows = rows * per_sample_weights[used].unsqueeze(1)
+    return sparse_backward(rows, indices[used], num_weights, -1, scale_grad_by_freq)
 
 
 def bag_sample_backward(

@@ -73,3 +73,13 @@ def scatter_backward(grad: Tensor, dim: int, index: Tensor, src_sizes: Sequence[
         return used
     missing = [size - length for size, length in zip(src_sizes, used.shape, strict=True)]
     return tcore.constant_pad_nd(used, [width for n in reversed(missing) for width in (0, n)])
+
+
+def gather_sparse_backward(
+    grad: Tensor, input_sizes: Sequence[int], dim: int, index: Tensor
+) -> Tensor:
+    from tcore.sparse._construction import assemble
+
+    places = ops.ones_like(index, dtype=tcore.bool).reshape(index.shape or 1).nonzero().t()
+    places[dim] = index.reshape(-1)
+    return assemble(places[: len(input_sizes)].contiguous(), grad.reshape(-1), input_sizes)

@@ -32,6 +32,7 @@ def embedding(
     """The rows of `weight` that `input` names.
 
     Row `padding_idx` gets no gradient. With `max_norm`, longer rows are first shrunk in place.
+    With `sparse`, the gradient is a sparse tensor of the rows named.
 
     >>> tnn.functional.embedding(tcore.tensor([1, 1]), tcore.eye(2)).tolist()
     [[0.0, 1.0], [0.0, 1.0]]
@@ -39,7 +40,6 @@ def embedding(
     padding = -1 if padding_idx is None else padding_row("embedding", padding_idx, len(weight))
     if max_norm is not None:
         ops.embedding_renorm_(weight.detach(), input, max_norm, norm_type)
-    sparse = sparse and weight.requires_grad and tcore.is_grad_enabled()  # it describes a gradient
     return ops.embedding(weight, input, padding, scale_grad_by_freq, sparse)
 
 
@@ -102,7 +102,7 @@ def embedding_bag(
         starts,
         scale_grad_by_freq,
         _MODES.index(mode),
-        sparse and weight.requires_grad and tcore.is_grad_enabled(),
+        sparse,
         None if per_sample_weights is None else per_sample_weights.reshape(-1),
         include_last_offset and offsets is not None,
         padding_idx,
