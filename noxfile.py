@@ -24,12 +24,16 @@ PACKAGES = [ROOT / "packages" / name for name in NAMES]
 ON_THE_CPU = PACKAGES[:3]  # whose tests exercise the C++ that runs without a GPU
 IN_PARALLEL = ("-n", "logical", "--maxprocesses", "8")
 CONFORMANCE = "tests/conformance/conformance.py"
+# Scripts in benchmarks/, with their arguments. Each fails if its target is missed.
 SPEED_TARGETS = [
-    "model/mlp-train model/cnn-train model/gpt-train kernel/matmul --at-least 1.1 --floor 0.9",
-    "overhead/* --at-least 3 --floor 1.5",
-    "--workloads benchmarks/long_tail.py op/* --at-least 0.8 --floor 0.25",
-    "--workloads benchmarks/long_tail.py layer/* --at-least 0.8 --floor 0.33",
-    "loader/* --at-least 1.5 --floor 1.0",
+    "report.py",
+    "compare.py overhead/* --at-least 4 --floor 2.5",
+    "compare.py --workloads benchmarks/long_tail.py op/* layer/* --at-least 1.3 --floor 0.6",
+    "compare.py loader/* --at-least 1.5 --floor 1.0",
+    "compare.py model/* --peer onnxruntime --subject tcore-frozen --at-least 1.05 --floor 0.9",
+    "halves.py",
+    "sharing.py",
+    "steady_memory.py",
 ]
 # Ways to run all of PyTorch's dense tensor ops, and the share of them that must pass.
 DENSE_TARGETS = {
@@ -171,9 +175,26 @@ def docs(session: nox.Session) -> None:
 @nox.session
 def benchmark(session: nox.Session) -> None:
     """Check the speed targets against PyTorch. Arguments go to benchmarks/compare.py."""
-    shared = prepared(session, "oracle")
-    for arguments in [session.posargs] if session.posargs else map(str.split, SPEED_TARGETS):
-        shared.run("python", "benchmarks/compare.py", *arguments)
+    shared, missed = prepared(session, "benchmark"), []
+    if session.posargs:
+        shared.run("python", "benchmarks/compare.py", *session.posargs)
+        return
+    for target in SPEED_TARGETS:
+        try:
+            shared.run("python", *f"benchmarks/{target}".split())
+        except nox.command.CommandFailed:
+            missed.append(target)
+    if missed:
+        session.error(f"missed: {'; '.join(missed)}")
+
+
+@nox.session
+def wheels(session: nox.Session) -> None:
+    """Build an sdist and a wheel of each package into dist/; the native ones are manylinux."""
+    shared = Environment(session)
+    shared.install("wheels")
+    shared.pip("install", *build_requirements())
+    shared.run("python", "tools/build_wheels.py")
 
 
 @nox.session
@@ -280,7 +301,8 @@ def sanitize(session: nox.Session) -> None:
 
 
 def check_installs(session: nox.Session) -> None:
-    prepared(session, "install").pytest("tests/install")
+    wheels(session)
+    prepared(session, "tests").pytest("tests/install")
 
 
 SLOW_CHECKS = {

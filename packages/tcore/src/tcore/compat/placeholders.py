@@ -63,6 +63,12 @@ def _raising(name: str) -> Callable[..., Any]:
     return _named(refuse, name)
 
 
+def refuses_use(found: object) -> bool:
+    """Whether this is a stand-in for a function or a class, which raises when it is called."""
+    function = found.__new__ if isinstance(found, type) else found
+    return getattr(function, "__code__", None) is _raising("").__code__
+
+
 def _error(name: str) -> type:
     return type(_last(name), (RuntimeError,), {})
 
