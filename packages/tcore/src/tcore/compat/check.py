@@ -57,6 +57,8 @@ def what_is_wrong(name: str) -> str | None:
         if not isinstance(found, (ModuleType, type)):
             break
         path = f"{path}.{part}"
+        if isinstance(found, type) and not hasattr(found, part):
+            return f"{path} is missing"
         try:
             found = getattr(found, part) if hasattr(found, part) else importlib.import_module(path)
         except ImportError as error:
