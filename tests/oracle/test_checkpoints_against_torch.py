@@ -124,8 +124,8 @@ def test_safetensors_dtypes_that_numpy_cannot_write(name):
 
 @pytest.mark.filterwarnings("ignore")
 def test_what_we_cannot_hold_is_named():
-    with pytest.raises(NotImplementedError, match="sparse"):
-        carry(torch.eye(2).to_sparse(), torch, tcore)
+    with pytest.raises(NotImplementedError, match="blocks"):
+        carry(torch.eye(2).to_sparse_bsr((1, 1)), torch, tcore)
     torch.jit.save(torch.jit.trace(torch.nn.ReLU(), torch.ones(1)), file := io.BytesIO())
     with pytest.raises(RuntimeError, match="TorchScript"):
         tcore.load(io.BytesIO(file.getvalue()))

@@ -60,5 +60,3 @@ def test_bad_arguments_raise():
         ops.embedding(weight, indices.float())
     with pytest.raises(RuntimeError, match="rows, width"):
         ops.embedding(weight[0], indices)
-    with pytest.raises(NotImplementedError, match="sparse"):
-        ops.embedding(weight, indices, sparse=True)

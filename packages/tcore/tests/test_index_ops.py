@@ -155,7 +155,6 @@ BAD = [
     (RuntimeError, "larger than the input", lambda x, i: x.gather(1, i.expand(3, 2))),
     (RuntimeError, "larger than the source", lambda x, i: x.scatter(1, i[None], x[:, :1])),
     (RuntimeError, "'mean'", lambda x, i: x.scatter(1, i[None], x, reduce="mean")),
-    (NotImplementedError, "sparse_grad", lambda x, i: x.gather(1, i[None], sparse_grad=True)),
     (RuntimeError, "must be bool", lambda x, i: x.masked_select(x)),
     (RuntimeError, "index 1", lambda x, i: ops.one_hot(i, 1)),
 ]

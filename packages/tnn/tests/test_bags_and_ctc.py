@@ -102,8 +102,8 @@ TABLE, SCORES, ints = tcore.ones(3, 2), tcore.ones(4, 1, 3), tcore.tensor
         (lambda: F.embedding_bag(ints([0]), TABLE, ints([0, 2])), RuntimeError, "offset 1 is 2"),
         (lambda: F.embedding_bag(ints([0]), TABLE), ValueError, "offsets"),
         (
-            lambda: F.embedding_bag(ints([[0]]), TABLE.clone().requires_grad_(), sparse=True),
-            NotImplementedError,
+            lambda: F.embedding_bag(ints([[0]]), TABLE, mode="max", sparse=True),
+            ValueError,
             "sparse",
         ),
         (

@@ -84,14 +84,6 @@ def test_embedding_shrinks_only_the_rows_it_reads_and_spares_the_padding_row():
     assert layer.weight.grad.tolist() == [[2, 2], [0, 0], [0, 0]]
 
 
-def test_sparse_embedding_raises_only_when_its_gradient_is_needed():
-    layer, index = tnn.Embedding(3, 2, sparse=True), tcore.tensor(1)
-    with tcore.no_grad():
-        assert layer(index).tolist() == layer.weight[1].tolist()
-    with pytest.raises(NotImplementedError, match="sparse"):
-        layer(index).sum().backward()
-
-
 @pytest.mark.parametrize("need_weights", [False, True])
 @pytest.mark.parametrize("kdim", [None, 5])
 def test_attention_matches_numpy_with_both_masks(need_weights, kdim):

@@ -47,7 +47,11 @@ from tcore._dtype import (
     layout,
     memory_format,
     preserve_format,
+    sparse_bsc,
+    sparse_bsr,
     sparse_coo,
+    sparse_csc,
+    sparse_csr,
     strided,
     uint8,
     uint16,
@@ -123,6 +127,9 @@ _LAZY = {
     **dict.fromkeys(["Event", "OutOfMemoryError", "Stream"], "accelerator"),
     "library": None,
     "sharing": None,
+    "sparse": None,
+    **dict.fromkeys(["dsmm", "spmm"], "sparse"),
+    **{f"sparse_{x}_tensor": "sparse._construction" for x in ("compressed", "coo", "csc", "csr")},
     "testing": None,
     **dict.fromkeys(["masked", "profiler", "pytree", "types"]),
     "serialization": None,
@@ -158,6 +165,7 @@ if _typing.TYPE_CHECKING:
         serialization,
         sharing,
         signal,
+        sparse,
         special,
         storage,
         testing,
@@ -171,6 +179,12 @@ if _typing.TYPE_CHECKING:
     from tcore._type_info import finfo, iinfo
     from tcore.accelerator import Event, OutOfMemoryError, Stream
     from tcore.serialization import load, save
+    from tcore.sparse._construction import (
+        sparse_compressed_tensor,
+        sparse_coo_tensor,
+        sparse_csc_tensor,
+        sparse_csr_tensor,
+    )
 else:
 
     def __getattr__(name):

@@ -55,7 +55,7 @@ class dtype(_Constant):
 
 
 class layout(_Constant):
-    """How a tensor's elements are stored. All tensors are `strided`."""
+    """How a tensor's elements are stored: `strided`, or one of the sparse layouts."""
 
     __module__ = "tcore"
     __slots__ = ()
@@ -110,4 +110,9 @@ MEMORY_FORMATS = (
     channels_last_3d := memory_format._define("channels_last_3d"),
 )
 strided = layout._define("strided")
-sparse_coo = layout._define("sparse_coo")  # no tensor has it, but programs compare with it
+sparse_coo = layout._define("sparse_coo")
+sparse_csr = layout._define("sparse_csr")
+sparse_csc = layout._define("sparse_csc")
+# No tensor has these, but programs compare with them.
+sparse_bsr = layout._define("sparse_bsr")
+sparse_bsc = layout._define("sparse_bsc")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -189,6 +189,16 @@ def _notes(tensor: tcore.Tensor) -> Iterator[str]:
         yield "requires_grad=True"
 
 
+def with_notes(text: str, notes: Iterable[str], indent: int, new_line: bool = False) -> str:
+    used = math.inf if new_line else len(text) - text.rfind("\n") + 1
+    for note in notes:
+        if used + len(f", {note}") > _options.linewidth:
+            text, used = f"{text},\n{' ' * indent}{note}", indent + len(note)
+        else:
+            text, used = f"{text}, {note}", used + len(f", {note}")
+    return f"{text})"
+
+
 def format_tensor(tensor: tcore.Tensor, contents: str | None = None) -> str:
     """Return a tensor's ``repr``, with `contents` in place of its values if that is given."""
     kind = type(tensor)
@@ -203,11 +213,5 @@ def format_tensor(tensor: tcore.Tensor, contents: str | None = None) -> str:
             if contents is None
             else contents
         )
-    used = len(text) - text.rfind("\n") + 1
-    for note in _notes(tensor):
-        if used + len(f", {note}") > _options.linewidth:
-            text, used = f"{text},\n{' ' * indent}{note}", indent + len(note)
-        else:
-            text, used = f"{text}, {note}", used + len(f", {note}")
-    text += ")"
+    text = with_notes(text, _notes(tensor), indent)
     return f"Parameter({text})" if not is_plain and isinstance(tensor, tcore.Parameter) else text

@@ -15,7 +15,7 @@ from tcore import _C, _plugins
 from tcore._device import DeviceLike
 from tcore._dtype import dtype, layout, memory_format
 from tcore._override_dispatch import disabled_override
-from tcore._tensor_storage import StorageMethods
+from tcore._tensor_layouts import LayoutMethods
 from tcore.hooks import RemovableHandle
 from tcore.overrides import DisableTorchFunctionSubclass, overridable
 
@@ -44,7 +44,7 @@ class TensorMeta(type):
     """The metaclass of Tensor, which Parameter and Buffer extend."""
 
 
-class Tensor(StorageMethods, metaclass=TensorMeta):
+class Tensor(LayoutMethods, metaclass=TensorMeta):
     """An array of one dtype: a strided window on a storage that views share.
 
     Make one with `tensor`, `zeros` and their kin. `Tensor(2, 3)` is `empty(2, 3)`, and

@@ -29,7 +29,6 @@ class StorageMethods(TensorMethods):
     is_mps: bool = _is_on("mps")
     is_xpu: bool = _is_on("xpu")
     is_xla: bool = _is_on("xla")
-    # Every tensor is dense and strided.
     is_sparse = is_sparse_csr = is_nested = is_quantized = is_mkldnn = False
 
     def __init_subclass__(cls, **options: Any) -> None:

@@ -20,6 +20,7 @@ _LAZY = {
     **dict.fromkeys(["jit", "onnx"]),
     "flop_counter": None,
     "summary": "_summary",
+    "tensorboard": None,
 }
 
 if _typing.TYPE_CHECKING:

@@ -15,6 +15,7 @@ ALIASES = {
     "torch._dynamo.disable": "tnn.compiler:disable",
     "torch._dynamo.eval_frame.OptimizedModule": "tnn.compiler:OptimizedModule",
     "torch.utils.flop_counter": "tnn.flop_counter",
+    "torch.utils.tensorboard": "tnn.tensorboard",
     "torch.GradScaler": "tnn.optim:GradScaler",
     "torch.amp.GradScaler": "tnn.optim:GradScaler",
     "torch.amp.grad_scaler": "tnn.optim.grad_scaler",

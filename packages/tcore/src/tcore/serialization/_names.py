@@ -34,13 +34,13 @@ CORE: dict[str, Any] = {
     "torch._utils._rebuild_tensor_v2": _rebuild.typed_tensor,
     "torch._utils._rebuild_tensor_v3": _rebuild.untyped_tensor,
     "torch._utils._rebuild_meta_tensor_no_storage": _rebuild.meta_tensor,
+    "torch._utils._rebuild_sparse_tensor": _rebuild.sparse_tensor,
     "torch._utils._rebuild_wrapper_subclass": _rebuild.wrapper,
     "torch._utils._rebuild_parameter": _rebuild.parameter,
     "torch._utils._rebuild_parameter_with_state": _rebuild.parameter_with_state,
 }
 _CORE_NAMES = {id(value): name for name, value in CORE.items()}
 _UNSUPPORTED = {
-    "torch._utils._rebuild_sparse_tensor": "sparse",
     "torch._utils._rebuild_nested_tensor": "nested",
     "torch._utils._rebuild_qtensor": "quantised",
 }

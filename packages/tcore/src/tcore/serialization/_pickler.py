@@ -28,6 +28,15 @@ def _reduce_plain(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
     return _rebuild.untyped_tensor, (tensor.untyped_storage(), *rest, dtype)
 
 
+def _reduce_sparse(tensor: tcore.sparse.SparseTensor) -> tuple[Any, ...]:
+    """As in PyTorch's files, only a parameter keeps its attributes and `requires_grad`."""
+    if isinstance(tensor, Parameter):
+        return _rebuild.parameter, (tensor.detach(), tensor.requires_grad, OrderedDict())
+    layout, _, indices, coalesced = tensor._pattern
+    parts = *indices, tensor._values(), tensor.shape, *([coalesced] if tensor.is_sparse else [])
+    return _rebuild.sparse_tensor, (layout, parts)
+
+
 def _reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
     state = tensor.__getstate__()
     with tcore.overrides.DisableTorchFunction():
@@ -84,6 +93,8 @@ def dump(
             if type(obj) in (str, int, float, bool, tuple, list, dict):
                 return NotImplemented
             if isinstance(obj, Tensor):
+                if obj.layout is not tcore.strided and isinstance(obj, tcore.sparse.SparseTensor):
+                    return _reduce_sparse(obj)
                 has_own_way = type(obj).__reduce_ex__ is not Tensor.__reduce_ex__
                 return NotImplemented if has_own_way else _reduce_tensor(obj)
             if isinstance(obj, tcore.layout):

@@ -73,6 +73,21 @@ def meta_tensor(dtype: object, shape: object, strides: object, requires_grad: bo
     return result.requires_grad_(requires_grad)
 
 
+def sparse_tensor(layout: object, parts: object) -> Tensor:
+    """The parts are indices, values and a size, and for COO perhaps whether it is coalesced."""
+    kind, items = expect(layout, tcore.layout), expect(parts, tuple)
+    count = 2 if kind is tcore.sparse_coo else 3
+    try:
+        *indices, values = (expect(item, Tensor) for item in items[:count])
+        shape, coalesced = tuple(_integers(items[count])), any(items[count + 1 :])
+        rebuild = tcore.sparse._construction.rebuild
+        return rebuild(kind, shape, tuple(indices), coalesced, values, False)
+    except NotImplementedError as error:
+        raise NotImplementedError(f"load: {error}") from None
+    except (IndexError, RuntimeError, TypeError, ValueError) as error:
+        raise UnpicklingError(f"load: the file is corrupted: {error}") from None
+
+
 def _tensor_class(cls: object) -> type[Tensor]:
     if not (isinstance(cls, type) and issubclass(cls, Tensor)):
         raise UnpicklingError("load: the file is corrupted: a tensor's class is no tensor class")

@@ -44,9 +44,16 @@ def convert_parameter(parameter: Parameter, fn: Callable[[Tensor], Tensor]) -> P
         new_grad = None if grad is None else fn(grad)
     if data is parameter and new_grad is grad:
         return parameter
-    if data.is_meta == parameter.is_meta:
+    if parameter.layout is not tcore.strided:
+        if data is not parameter:
+            parameter.grad = None
+            tcore.swap_tensors(parameter, Parameter(data, parameter.requires_grad))
+        parameter.grad = new_grad
+    elif data.is_meta == parameter.is_meta:
         parameter.data = data
-        if grad is not None and new_grad is not None:
+        if grad is not None and grad.layout is not tcore.strided:
+            parameter.grad = new_grad
+        elif grad is not None and new_grad is not None:
             grad.data = new_grad
     elif is_lazy(parameter):
         parameter = UninitializedParameter(parameter.requires_grad, data.device, data.dtype)

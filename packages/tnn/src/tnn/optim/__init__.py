@@ -17,6 +17,7 @@ from tnn.optim.radam import RAdam
 from tnn.optim.rmsprop import RMSprop
 from tnn.optim.rprop import Rprop
 from tnn.optim.sgd import SGD
+from tnn.optim.sparse_adam import SparseAdam
 
 __all__ = [
     "ASGD",
@@ -35,6 +36,7 @@ __all__ = [
     "RAdam",
     "RMSprop",
     "Rprop",
+    "SparseAdam",
     "lr_scheduler",
     "swa_utils",
 ]

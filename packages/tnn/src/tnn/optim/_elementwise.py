@@ -29,16 +29,16 @@ def average_square(average: Tensor, grad: Tensor, decay: float) -> Tensor:
     return average.mul_(decay).addcmul_(grad, grad, value=1 - decay)
 
 
-def _as_number(value: Any) -> Any:
+def as_number(value: Any) -> Any:
     if isinstance(value, tuple):
-        return tuple(map(_as_number, value))
+        return tuple(map(as_number, value))
     if not isinstance(value, Tensor):
         return value
     return value.reshape(()) if value.requires_grad and tcore.is_grad_enabled() else value.item()
 
 
-def _as_real(value: Tensor) -> Tensor:
-    return tcore.view_as_real(value) if value.is_complex() else value
+def as_real(value: Tensor) -> Tensor:
+    return tcore.viewas_real(value) if value.is_complex() else value
 
 
 class ElementwiseOptimizer(GroupedOptimizer):
@@ -62,7 +62,7 @@ class ElementwiseOptimizer(GroupedOptimizer):
 
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
         recorded = tcore.is_grad_enabled()
-        group = {name: _as_number(value) for name, value in group.items()}
+        group = {name: as_number(value) for name, value in group.items()}
         decay = group.get("weight_decay", 0)
         for param, grad in zip(params, grads, strict=True):
             state = self._state_of(group, param)
@@ -79,6 +79,6 @@ class ElementwiseOptimizer(GroupedOptimizer):
                 else:
                     grad = grad.add(param, alpha=decay)
             if param.is_complex():
-                param, grad = _as_real(param), _as_real(grad)
-                state = {name: _as_real(value) for name, value in state.items()}
+                param, grad = as_real(param), as_real(grad)
+                state = {name: as_real(value) for name, value in state.items()}
             self._advance(group, param, grad, state, step)

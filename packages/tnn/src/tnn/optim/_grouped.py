@@ -92,6 +92,12 @@ class GroupedOptimizer(Optimizer):
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
         raise NotImplementedError
 
+    def _update_sparse(self, group: Group, param: Tensor, grad: Tensor) -> None:
+        raise RuntimeError(
+            f"{type(self).__name__} does not support sparse gradients; SGD, Adagrad and"
+            " SparseAdam do"
+        )
+
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update every parameter that has a gradient, after calling `closure` for the loss."""
         loss = None
@@ -105,6 +111,9 @@ class GroupedOptimizer(Optimizer):
                 device = None
                 for param in group["params"]:
                     if (grad := param.grad) is not None:
+                        if type(grad) is not Tensor and grad.layout is not tcore.strided:
+                            self._update_sparse(group, param, grad)
+                            continue
                         if param.device is not device:  # an update is for one device
                             if params:
                                 self._update(group, params, grads)

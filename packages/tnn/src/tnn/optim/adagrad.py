@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from tcore import Tensor
-from tnn.optim._elementwise import ElementwiseOptimizer, descend, filled_like
+from tnn.optim._elementwise import ElementwiseOptimizer, as_number, as_real, descend, filled_like
 from tnn.optim._grouped import State
+from tnn.optim._sparse import update_rows
 from tnn.optim.optimizer import Group, ParamsT
 
 
@@ -57,6 +58,20 @@ class Adagrad(ElementwiseOptimizer):
 
     def _start(self, group: Group, param: Tensor) -> State:
         return {"sum": filled_like(param, group["initial_accumulator_value"])}
+
+    def _update_sparse(self, group: Group, param: Tensor, grad: Tensor) -> None:
+        if group["weight_decay"] != 0:
+            raise RuntimeError("Adagrad: weight_decay is not compatible with sparse gradients")
+        group = {name: as_number(value) for name, value in group.items()}
+        state = self._state_of(group, param)
+        step = state["step"].add_(1).item()
+
+        def advance(*rows: Tensor) -> None:
+            values, part, total = map(as_real, rows)
+            values = -values if group["maximize"] else values
+            self._advance(group, part, values, {"sum": total}, step)
+
+        update_rows(advance, grad, param, state["sum"])
 
     def _advance(
         self, group: Group, param: Tensor, grad: Tensor, state: State, step: float

@@ -33,8 +33,11 @@ def _scale_and_check(grads: list[Tensor], factor: Tensor) -> Tensor:
     """Multiply in place, and return 1 if any element is then not finite, with no wait."""
     extremes = [factor]  # which, unlike sums, cannot overflow
     for grad in grads:
-        if grad.mul_(factor).numel():
-            values = tcore.view_as_real(grad) if grad.is_complex() else grad
+        values = grad.mul_(factor)
+        if grad.layout is not tcore.strided:
+            values = grad.to_sparse_coo().coalesce().values()
+        if values.numel():
+            values = tcore.view_as_real(values) if values.is_complex() else values
             extremes += (values.amin(), values.amax())
     return (~tcore.stack(extremes).isfinite().all()).float()
 

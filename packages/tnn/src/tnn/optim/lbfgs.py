@@ -96,7 +96,7 @@ class LBFGS(Optimizer):
 
     def _gather_flat_grad(self) -> Tensor:
         grads = (tcore.zeros_like(p) if p.grad is None else p.grad for p in self._params)
-        return tcore.cat([_as_real(grad).reshape(-1) for grad in grads])
+        return tcore.cat([_as_real(grad.to_dense()).reshape(-1) for grad in grads])
 
     def _move(self, direction: Tensor, t: float) -> None:
         params = [_as_real(param) for param in self._params]

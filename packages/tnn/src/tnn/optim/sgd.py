@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tcore
 from tcore import Tensor
+from tnn.optim._elementwise import as_number, descend
 from tnn.optim._grouped import GroupedOptimizer
 from tnn.optim.optimizer import Group, ParamsT
 
@@ -65,6 +66,8 @@ class SGD(GroupedOptimizer):
                 if (buffer := state.get("momentum_buffer")) is None:
                     buffer = state["momentum_buffer"] = tcore.zeros_like(param)
                     first.append(index)
+                elif type(buffer) is not Tensor:  # an earlier gradient may have been sparse
+                    buffer = state["momentum_buffer"] = buffer.to_dense()
                 buffers.append(buffer)
         tcore.ops.sgd_step_(
             params,
@@ -78,6 +81,23 @@ class SGD(GroupedOptimizer):
             bool(group["nesterov"]),
             bool(group["maximize"]),
         )
+
+    def _update_sparse(self, group: Group, param: Tensor, grad: Tensor) -> None:
+        """The buffer is sparse too, and holds every row that has had a gradient."""
+        grad = -grad if group["maximize"] else grad
+        if group["weight_decay"] != 0:
+            if param.layout is tcore.strided:
+                raise RuntimeError("SGD: weight_decay is not compatible with sparse gradients")
+            grad = grad + param * group["weight_decay"]
+        if momentum := group["momentum"]:
+            state = self.state[param]
+            if (old := state.get("momentum_buffer")) is None:
+                new = grad.clone()
+            else:
+                new = (old * momentum).add(grad, alpha=1 - group["dampening"])
+            state["momentum_buffer"] = new
+            grad = grad.add(new, alpha=momentum) if group["nesterov"] else new
+        descend(param, as_number(group["lr"]), grad)
 
     def _update_differentiably(self, group: Group, param: Tensor, grad: Tensor) -> None:
         grad = (-grad if group["maximize"] else grad) + group["weight_decay"] * param.clone()
