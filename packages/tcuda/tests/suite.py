@@ -22,6 +22,7 @@ from codegen.schema import load_schema
 
 TESTS = Path(__file__).resolve().parent
 OLDEST, NEWER = 75, 90  # architectures
+CPU_ONLY = {"_packed_linear", "_packed_convolution"}  # `jit.freeze` packs no weight on a GPU
 
 
 def run_tests(arguments, **variables):
@@ -50,7 +51,7 @@ def left_out(ops, kernels):
     pattern = r"^__global__\s+void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)\("
     defined = {name for path in sources for name in re.findall(pattern, path.read_text(), re.M)}
     return [
-        *(f"the op {name}" for name in names),
+        *(f"the op {name}" for name in names if name not in CPU_ONLY),
         *(f"the kernel {name}" for name in defined - reached),
     ]
 

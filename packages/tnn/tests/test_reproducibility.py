@@ -20,6 +20,12 @@ def deterministic():
     tcore.use_deterministic_algorithms(False)
 
 
+class Call(tnn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.forward = function
+
+
 def attend(**options):
     return lambda x: F.scaled_dot_product_attention(*x.unbind(1), **options)
 
@@ -32,6 +38,12 @@ LAYERS = {
     "long linear": (lambda: tnn.Linear(5000, 10), (5000,), 400),
     "linear on sequences": (lambda: tnn.Linear(40, 200, bias=False), (2, 40), 70),
     "3x3": (lambda: tnn.Conv2d(16, 16, 3, padding=1), (16, 4, 5), 20),
+    "3x3 by Winograd": (lambda: tnn.Conv2d(20, 24, 3, padding=1), (20, 9, 7), 20),
+    "1x1 on planes": (lambda: tnn.Conv2d(500, 3, 1), (500, 9, 8), 12),
+    "grouped": (lambda: tnn.Conv2d(12, 18, (3, 5), 1, 2, 2, groups=3), (12, 9, 8), 20),
+    "deep": (lambda: tnn.Conv2d(100, 70, 3, 2, 1), (100, 5, 5), 40),
+    "3-D": (lambda: tnn.Conv3d(3, 5, 3, padding=1), (3, 4, 5, 6), 12),
+    "transposed by Winograd": (lambda: tnn.ConvTranspose2d(16, 16, 3), (16, 7, 6), 12),
     "1x1": (lambda: tnn.Conv2d(40, 24, 1), (40, 1, 1), 70),
     "strided": (lambda: tnn.Conv1d(5, 7, 4, stride=2), (5, 30), 20),
     "depthwise": (lambda: tnn.Conv2d(12, 12, 3, groups=12), (12, 6, 6), 20),
@@ -61,6 +73,38 @@ def test_a_sample_has_the_same_bits_in_any_batch(deterministic, name, dtype):
     for start, count in [(0, 1), (5, 1), (1, 2), (0, 3), (2, 4), (3, 7), (0, largest - 1)]:
         part = slice(start, start + count)
         assert bits(layer(x[part])) == bits(whole[part]), part
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_frozen_layer_gives_the_same_bits_in_any_batch_and_on_any_threads(deterministic, name):
+    make, shape, largest = LAYERS[name]
+    tcore.manual_seed(0)
+    layer, x = make(), tcore.randn(largest, *shape)
+    if not isinstance(layer, tnn.Module):
+        layer = Call(layer)
+    frozen = tnn.jit.freeze(tnn.jit.trace(layer.eval(), x[:4]))
+    whole, before = frozen(x), tcore.get_num_threads()
+    try:
+        for count in (1, 2, 5):
+            tcore.set_num_threads(count)
+            for part in (slice(0, 1), slice(5, 7), slice(1, 4), slice(3, 10), slice(None)):
+                assert bits(frozen(x[part])) == bits(whole[part]), (count, part)
+                assert bits(layer(x[part])) == bits(layer(x)[part]), (count, part)
+    finally:
+        tcore.set_num_threads(before)
+
+
+@pytest.mark.parametrize("freezes", [False, True])
+@pytest.mark.parametrize("kind", [tnn.Conv2d, tnn.ConvTranspose2d])
+def test_a_nan_in_one_image_leaves_the_bits_of_the_others(deterministic, kind, freezes):
+    layer, x = kind(32, 32, 3, padding=1).eval(), tcore.randn(5, 32, 16, 16)
+    if freezes:
+        layer = tnn.jit.freeze(tnn.jit.trace(layer, x))
+    x[1, 0, 4, 4] = x[2, 0, 4, 4] = x[4, 3, 9, 9] = tcore.nan
+    whole = layer(x)
+    assert whole.isnan().sum((1, 2, 3)).tolist() == [0, 9 * 32, 9 * 32, 0, 9 * 32]
+    for i in range(5):
+        assert bits(layer(x[i : i + 1])) == bits(whole[i : i + 1])
 
 
 class LanguageModel(tnn.Module):

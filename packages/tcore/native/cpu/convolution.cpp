@@ -5,11 +5,11 @@
 #include "cpu/convolution.h"
 
 #include "cpu/complex_parts.h"
+#include "cpu/convolution_shape.h"
 #include "cpu/copy.h"
 #include "cpu/gemm.h"
 #include "cpu/parallel.h"
 #include "generated/convolution.h"
-#include "shapes/convolution.h"
 
 namespace tc::cpu {
 namespace {
@@ -18,22 +18,6 @@ using shapes::along;
 using shapes::ConvolutionSettings;
 
 enum class Pass { YFromXW, XFromYW, WFromYX, WFromXY };
-
-Convolution describe(IntSpan input, IntSpan weight, IntSpan output, const ConvolutionSettings& s) {
-  const IntSpan x = s.transposed ? output : input, y = s.transposed ? input : output;
-  Convolution shape{x[0], s.groups, weight[1], weight[0] / s.groups};
-  ConvolutionAxis* const axes[] = {&shape.depth, &shape.height, &shape.width};
-  const int64_t dims = weight.size() - 2;
-  for (int64_t d = 0; d < dims; ++d) {
-    *axes[3 - dims + d] = {x[d + 2],
-                           y[d + 2],
-                           weight[d + 2],
-                           along(s.stride, d),
-                           along(s.padding, d),
-                           along(s.dilation, d)};
-  }
-  return shape;
-}
 
 template <class T>
 void run_raw(Pass pass, const Convolution& shape, const T* a, const T* b, const T* bias, T* out) {
@@ -175,6 +159,22 @@ void bias_gradient(const Tensor& grad_output, const Tensor& result) {
 }
 
 }  // namespace
+
+Convolution describe(IntSpan input, IntSpan weight, IntSpan output, const ConvolutionSettings& s) {
+  const IntSpan x = s.transposed ? output : input, y = s.transposed ? input : output;
+  Convolution shape{x[0], s.groups, weight[1], weight[0] / s.groups};
+  ConvolutionAxis* const axes[] = {&shape.depth, &shape.height, &shape.width};
+  const int64_t dims = weight.size() - 2;
+  for (int64_t d = 0; d < dims; ++d) {
+    *axes[3 - dims + d] = {x[d + 2],
+                           y[d + 2],
+                           weight[d + 2],
+                           along(s.stride, d),
+                           along(s.padding, d),
+                           along(s.dilation, d)};
+  }
+  return shape;
+}
 
 void convolution(const Tensor& input, const Tensor& weight, const Tensor& bias, IntSpan stride,
                  IntSpan padding, IntSpan dilation, bool transposed, IntSpan output_padding,

@@ -25,7 +25,29 @@ int64_t output_channels(IntSpan weight, const ConvolutionSettings& s) {
   return s.transposed ? weight[1] * s.groups : weight[0];
 }
 
-Dims output_shape(IntSpan input, IntSpan weight, const ConvolutionSettings& s) {
+void check_dtype_of(const char* name, const Tensor& tensor, Dtype expected) {
+  TC_CHECK(tensor.dtype() == expected, "the ", name, " is ", tensor.dtype(),
+           ", but the other operands are ", expected, "; all must have one dtype");
+}
+
+// Channels-last if either operand is.
+MemoryFormat common_format(const Tensor& a, const Tensor& b) {
+  const MemoryFormat format = a.suggested_format();
+  return format != MemoryFormat::Contiguous ? format : b.suggested_format();
+}
+
+void check_gradient(const Tensor& grad_output, IntSpan input, IntSpan weight, Dtype dtype,
+                    const ConvolutionSettings& s) {
+  const Dims expected = convolved_shape(input, weight, s);
+  TC_CHECK(grad_output.shape() == expected, "the gradient has the shape ", grad_output.shape(),
+           ", but the convolution's result has ", expected);
+  check_dtype_of("gradient", grad_output, dtype);
+  check_dtype(dtype, kFloating | kComplex);
+}
+
+}  // namespace
+
+Dims convolved_shape(IntSpan input, IntSpan weight, const ConvolutionSettings& s) {
   const int64_t dims = weight.size() - 2;
   TC_CHECK(dims >= 1 && dims <= 3 && input.size() == weight.size(), "got the input ", input,
            " and the weight ", weight,
@@ -72,28 +94,6 @@ Dims output_shape(IntSpan input, IntSpan weight, const ConvolutionSettings& s) {
   return shape;
 }
 
-void check_dtype_of(const char* name, const Tensor& tensor, Dtype expected) {
-  TC_CHECK(tensor.dtype() == expected, "the ", name, " is ", tensor.dtype(),
-           ", but the other operands are ", expected, "; all must have one dtype");
-}
-
-// Channels-last if either operand is.
-MemoryFormat common_format(const Tensor& a, const Tensor& b) {
-  const MemoryFormat format = a.suggested_format();
-  return format != MemoryFormat::Contiguous ? format : b.suggested_format();
-}
-
-void check_gradient(const Tensor& grad_output, IntSpan input, IntSpan weight, Dtype dtype,
-                    const ConvolutionSettings& s) {
-  const Dims expected = output_shape(input, weight, s);
-  TC_CHECK(grad_output.shape() == expected, "the gradient has the shape ", grad_output.shape(),
-           ", but the convolution's result has ", expected);
-  check_dtype_of("gradient", grad_output, dtype);
-  check_dtype(dtype, kFloating | kComplex);
-}
-
-}  // namespace
-
 void check_setting(const char* name, IntSpan setting, int64_t dims, int64_t least) {
   TC_CHECK(setting.size() == 1 || setting.size() == dims, name, " is ", setting,
            ", but it must be one number or a list of ", dims);
@@ -107,7 +107,7 @@ Tensor convolution(const Tensor& input, const Tensor& weight, const Tensor& bias
                    IntSpan padding, IntSpan dilation, bool transposed, IntSpan output_padding,
                    int64_t groups) {
   const ConvolutionSettings s{stride, padding, dilation, transposed, output_padding, groups};
-  const Dims shape = output_shape(input.shape(), weight.shape(), s);
+  const Dims shape = convolved_shape(input.shape(), weight.shape(), s);
   check_dtype_of("weight", weight, input.dtype());
   if (bias) {
     const int64_t channels = output_channels(weight.shape(), s);

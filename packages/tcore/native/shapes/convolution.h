@@ -20,4 +20,7 @@ inline int64_t along(IntSpan setting, int64_t dim) {
 // Raises unless the list has one number, or one for each of `dims`, all `least` or more.
 void check_setting(const char* name, IntSpan setting, int64_t dims, int64_t least);
 
+// The shape of the result. Raises unless the sizes and the settings fit together.
+Dims convolved_shape(IntSpan input, IntSpan weight, const ConvolutionSettings& settings);
+
 }  // namespace tc::shapes

@@ -6,9 +6,13 @@ namespace {
 
 int64_t padded(const ConvolutionAxis& axis) { return axis.input + 2 * axis.padding; }
 
-bool is_depthwise(const Convolution& shape) {
-  return shape.channels == 1 && shape.filters == 1 && shape.groups > 1;
+Convolution with_images(Convolution shape, int64_t images) {
+  shape.images = images;
+  return shape;
 }
+
+int64_t x_size(const Convolution& s) { return s.groups * s.channels * s.inputs(); }
+int64_t y_size(const Convolution& s) { return s.groups * s.filters * s.outputs(); }
 
 }  // namespace
 
@@ -36,7 +40,14 @@ PaddedPlane::PaddedPlane(const Convolution& shape)
 template <class T>
 void convolve(const Convolution& shape, const T* x, const T* w, const T* bias, T* y) {
   if constexpr (std::is_same_v<T, float>) {
-    if (Winograd::suits(shape) && Winograd::forward(shape, x, w, bias, y)) return;
+    if (Winograd::suits(shape)) {
+      return redo_spoiled(
+          shape.images, [&](bool* spoiled) { Winograd::forward(shape, x, w, bias, y, spoiled); },
+          [&](int64_t first, int64_t count) {
+            ImplicitGemm<T>::forward(with_images(shape, count), x + first * x_size(shape), w, bias,
+                                     y + first * y_size(shape));
+          });
+    }
   }
   if (is_depthwise(shape)) return Depthwise<T>::forward(shape, x, w, bias, y);
   ImplicitGemm<T>::forward(shape, x, w, bias, y);
@@ -46,7 +57,15 @@ template <class T>
 void convolve_input_gradient(const Convolution& shape, const T* dy, const T* w, const T* bias,
                              T* dx) {
   if constexpr (std::is_same_v<T, float>) {
-    if (Winograd::suits(shape) && Winograd::input_gradient(shape, dy, w, bias, dx)) return;
+    if (Winograd::suits(shape)) {
+      return redo_spoiled(
+          shape.images,
+          [&](bool* spoiled) { Winograd::input_gradient(shape, dy, w, bias, dx, spoiled); },
+          [&](int64_t first, int64_t count) {
+            ImplicitGemm<T>::input_gradient(with_images(shape, count), dy + first * y_size(shape),
+                                            w, bias, dx + first * x_size(shape));
+          });
+    }
   }
   if (is_depthwise(shape)) return Depthwise<T>::input_gradient(shape, dy, w, bias, dx);
   ImplicitGemm<T>::input_gradient(shape, dy, w, bias, dx);

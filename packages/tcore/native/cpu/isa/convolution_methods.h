@@ -7,6 +7,10 @@
 
 namespace tc::cpu::TC_ISA {
 
+TC_INLINE bool is_depthwise(const Convolution& shape) {
+  return shape.channels == 1 && shape.filters == 1 && shape.groups > 1;
+}
+
 // Any shape, as matrix products.
 template <class T>
 struct ImplicitGemm {
@@ -26,16 +30,29 @@ struct Depthwise {
 };
 
 // 3 by 3 kernels with a quarter of the multiplications. The transforms would spread an infinity or
-// a NaN to elements that do not depend on it, so each call returns whether its result is all
-// finite.
+// a NaN to elements that do not depend on it. So the first two passes set the flag of each image
+// whose result has one, and the weight gradient returns whether it is all finite.
 struct Winograd {
   static bool suits(const Convolution& shape);
-  static bool forward(const Convolution& shape, const float* x, const float* w, const float* bias,
-                      float* y);
-  static bool input_gradient(const Convolution& shape, const float* dy, const float* w,
-                             const float* bias, float* dx);
+  static void forward(const Convolution& shape, const float* x, const float* w, const float* bias,
+                      float* y, bool* spoiled);
+  static void input_gradient(const Convolution& shape, const float* dy, const float* w,
+                             const float* bias, float* dx, bool* spoiled);
   static bool weight_gradient(const Convolution& shape, const float* x, const float* dy, float* dw);
 };
+
+// Calls transformed(flags), and then directly(first, count) for each run of the images that it
+// flagged. Other images keep their results, which so never depend on the rest of the batch.
+template <class Transformed, class Directly>
+void redo_spoiled(int64_t images, const Transformed& transformed, const Directly& directly) {
+  const Scratch<bool> spoiled(images);
+  __builtin_memset(spoiled.data(), 0, images);
+  transformed(spoiled.data());
+  for (int64_t first = 0, last = 0; first < images; first = ++last) {
+    while (last < images && spoiled[last]) ++last;
+    if (last > first) directly(first, last - first);
+  }
+}
 
 // One channel of the input with its zero padding written out. In it, output o reads the element
 // output_offsets[o] + tap_offsets[t] for its tap t.

@@ -61,18 +61,11 @@ struct Points {
   }
 };
 
-// Remembers, for all threads, whether any result was infinite or NaN.
-class FiniteWatch {
- public:
-  // `zeros` is a sum of results times zero.
-  void report(V zeros) {
-    if (any(zeros != 0)) __atomic_store_n(&failed_, true, __ATOMIC_RELAXED);
-  }
-  bool all_finite() const { return !failed_; }
-
- private:
-  bool failed_ = false;
-};
+// Sets the flag, from any thread, if `zeros`, a sum of results times zero, shows an infinity or a
+// NaN.
+void watch(V zeros, bool& spoiled) {
+  if (any(zeros != 0)) __atomic_store_n(&spoiled, true, __ATOMIC_RELAXED);
+}
 
 // Transforms one panel of channels in the bands [begin, end), into `to` from (row, column) on.
 template <class M>
@@ -124,7 +117,7 @@ struct Pass {
   const float *weights, *bias;
   bool flipped;
   Tiling tiling;
-  FiniteWatch& watch;
+  bool* spoiled;
 
   void transform_kernels(int64_t filter, const Points& to) const {
     constexpr int64_t kStep = 16;
@@ -172,9 +165,9 @@ struct Pass {
     // what hangs over the right edge of the image is overwritten by the next line.
     const int64_t line = out.width * P, stride = sums.point_stride;
     const Scratch<float> pixels(4 * smaller(end - begin, tiling.down) * line + 4 * P);
-    V zeros{};
     for_each_segment(
         begin, end, tiling.down, [&](int64_t image, int64_t start, int64_t count, int64_t done) {
+          V zeros{};
           for (int64_t band = 0; band < count; ++band) {
             for (int64_t x = tiling.across - 1; x >= 0; --x) {
               for (int64_t lane = 0; lane < lanes; lane += L) {
@@ -195,8 +188,8 @@ struct Pass {
           const int64_t lines = smaller(4 * count, out.height - 4 * start);
           unpack_transposed(pixels.data(), P, lines * out.width, lanes,
                             out.at(image, filter, 4 * start), out.height * out.width);
+          watch(zeros, spoiled[image]);
         });
-    watch.report(zeros);
   }
 
   // About 36 tiles, and if possible a whole number of the micro-kernel's rows.
@@ -255,7 +248,7 @@ struct Pass {
 struct WeightGradient {
   Images<const float> x, dy;
   Tiling tiling;
-  FiniteWatch& watch;
+  bool& spoiled;
 
   // The sum over the bands [begin, end), for a block of channels and filters, into the whole `dw`.
   void sum_block(int64_t begin, int64_t end, int64_t channel, int64_t channels, int64_t filter,
@@ -313,7 +306,7 @@ struct WeightGradient {
       }
     }
     unpack_transposed(taps.data(), P, channels * 9, lanes, dw, x.channels * 9);
-    watch.report(zeros);
+    watch(zeros, spoiled);
   }
 
   void run(float* dw) const {
@@ -355,9 +348,8 @@ bool Winograd::suits(const Convolution& s) {
          s.filters >= 16;
 }
 
-bool Winograd::forward(const Convolution& s, const float* x, const float* w, const float* bias,
-                       float* y) {
-  FiniteWatch watch;
+void Winograd::forward(const Convolution& s, const float* x, const float* w, const float* bias,
+                       float* y, bool* spoiled) {
   for (int64_t g = 0; g < s.groups; ++g) {
     Pass{input_side(s, x, g, s.height.padding, s.width.padding),
          output_side(s, y, g, 0, 0),
@@ -365,15 +357,13 @@ bool Winograd::forward(const Convolution& s, const float* x, const float* w, con
          bias ? bias + g * s.filters : nullptr,
          false,
          Tiling(s.images, s.height.output, s.width.output),
-         watch}
+         spoiled}
         .run();
   }
-  return watch.all_finite();
 }
 
-bool Winograd::input_gradient(const Convolution& s, const float* dy, const float* w,
-                              const float* bias, float* dx) {
-  FiniteWatch watch;
+void Winograd::input_gradient(const Convolution& s, const float* dy, const float* w,
+                              const float* bias, float* dx, bool* spoiled) {
   for (int64_t g = 0; g < s.groups; ++g) {
     Pass{output_side(s, dy, g, 2 - s.height.padding, 2 - s.width.padding),
          input_side(s, dx, g, 0, 0),
@@ -381,21 +371,20 @@ bool Winograd::input_gradient(const Convolution& s, const float* dy, const float
          bias ? bias + g * s.channels : nullptr,
          true,
          Tiling(s.images, s.height.input, s.width.input),
-         watch}
+         spoiled}
         .run();
   }
-  return watch.all_finite();
 }
 
 bool Winograd::weight_gradient(const Convolution& s, const float* x, const float* dy, float* dw) {
-  FiniteWatch watch;
+  bool spoiled = false;
   for (int64_t g = 0; g < s.groups; ++g) {
     WeightGradient{input_side(s, x, g, s.height.padding, s.width.padding),
                    output_side(s, dy, g, 0, 0), Tiling(s.images, s.height.output, s.width.output),
-                   watch}
+                   spoiled}
         .run(dw + g * s.filters * s.channels * 9);
   }
-  return watch.all_finite();
+  return !spoiled;
 }
 
 }  // namespace tc::cpu::TC_ISA

@@ -86,6 +86,22 @@ struct KernelGradient {
   }
 };
 
+// B' and A' of F(2x2, 3x3), from the points 0, 1, -1 and infinity. It saves less, but its
+// transformed kernels are under half the size.
+struct SmallInput {
+  static constexpr int kIn = 4, kOut = 4;
+  static TC_INLINE void apply(const V (&x)[4], V (&t)[4]) {
+    t[0] = x[0] - x[2], t[1] = x[1] + x[2], t[2] = x[2] - x[1], t[3] = x[3] - x[1];
+  }
+};
+
+struct SmallOutput {
+  static constexpr int kIn = 4, kOut = 2;
+  static TC_INLINE void apply(const V (&t)[4], V (&y)[2]) {
+    y[0] = t[0] + t[1] + t[2], y[1] = t[1] - t[2] + t[3];
+  }
+};
+
 // M x M', where read(i, j) gives x and write(i, j, value) takes the result.
 template <class M, class Read, class Write>
 TC_INLINE void transform(const Read& read, const Write& write) {

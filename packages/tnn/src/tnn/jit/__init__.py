@@ -5,6 +5,8 @@ from typing import Final as Final
 from tnn.jit import _script
 from tnn.jit import annotations as annotations
 from tnn.jit._checking import TracingCheckError as TracingCheckError
+from tnn.jit._freezing import freeze as freeze
+from tnn.jit._freezing import optimize_for_inference as optimize_for_inference
 from tnn.jit._loading import load as load
 from tnn.jit._modules import ScriptFunction as ScriptFunction
 from tnn.jit._modules import ScriptModule as ScriptModule
