@@ -37,7 +37,8 @@ void embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& of
   const Dtype dtype = widened(weight.dtype());
   const Tensor named = contiguous(indices, Dtype::Int64),
                factors = contiguous(per_sample_weights, dtype);
-  const Staged results(output, dtype);
+  const Staged results(output, output.dtype());
+  const bool rounds = output.dtype() != dtype;
   const bool is_direct = weight.dtype() == dtype && weight.stride(1) == 1;
   const int64_t row_bytes = weight.stride(0) * weight.itemsize(),
                 step = weight.stride(1) * weight.itemsize();
@@ -45,14 +46,16 @@ void embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& of
   with_type<kFullFloats>(dtype, [&]<class T>() {
     parallel_for(
         bags, grain, [&, width, rows, padding, row_bytes, is_direct](int64_t begin, int64_t end) {
-          const Scratch<T> buffer(is_direct ? 0 : BagRows<T>::kMost * width);
+          const Scratch<T> buffer(is_direct ? 0 : BagRows<T>::kMost * width),
+              unrounded(rounds ? width : 0);
           const int64_t* const index = named.data<int64_t>();
           const T* const scales = factors ? factors.data<T>() : nullptr;
           int64_t* const owners = offset2bag.data<int64_t>();
           char* const table = weight.bytes();
           BagRows<T> found;
           for (int64_t bag = begin; bag < end; ++bag) {
-            T* const result = results.data<T>() + bag * width;
+            char* const place = results.tensor().bytes() + bag * width * output.itemsize();
+            T* const result = rounds ? unrounded.data() : reinterpret_cast<T*>(place);
             int64_t* const winners = max_indices.data<int64_t>() + bag * max_indices.size(1);
             for (int64_t j = 0; j < width; ++j) result[j] = 0;
             for (int64_t j = 0; j < max_indices.size(1); ++j) winners[j] = 0;
@@ -84,8 +87,8 @@ void embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& of
               }
             }
             bag_size.data<int64_t>()[bag] = size;
-            if (mode != kMean || size < 2) continue;
-            for (int64_t j = 0; j < width; ++j) result[j] /= size;
+            for (int64_t j = 0; mode == kMean && size > 1 && j < width; ++j) result[j] /= size;
+            if (rounds) cast_row(dense_row(place, output.dtype()), dense_row(result, dtype), width);
           }
         });
   });

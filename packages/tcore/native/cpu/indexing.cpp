@@ -1,5 +1,7 @@
 #include "generated/indexing.h"
 
+#include <algorithm>
+
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
 #include "cpu/places.h"
@@ -149,15 +151,7 @@ int64_t count_set(const Tensor& mask) {
   Walk walk(mask.shape());
   walk.add(mask).in_memory_order().merge();
   walk.run(0, walk.count(), [&](char* const* data, const int64_t* steps, int64_t length) {
-    const char* const flags = data[0];
-    int64_t found = 0, i = 0;
-    for (; steps[0] == 1 && i + 128 <= length; i += 128) {
-      uint8_t few = 0;
-      for (int k = 0; k < 128; ++k) few += flags[i + k] != 0;
-      found += few;
-    }
-    for (; i < length; ++i) found += flags[i * steps[0]] != 0;
-    count += found;
+    count += count_flags(data[0], steps[0], length);
   });
   return count;
 }
@@ -168,7 +162,7 @@ void put_masked_in_slabs(const Tensor& input, const Tensor& mask, const Tensor& 
   Dims shape = Selection(input, TensorSpan(&mask, 1), {count_set(mask)}).shape;
   const Dims strides = broadcast_strides(values, shape);
   int64_t used = 0;
-  for_each_slab(mask.shape(), 0, [&](const Slab& slab) {
+  const auto visit = [&](const Slab& slab) {
     const Tensor rows = slab.rows_of(input), flags = slab.of(mask);
     const Places places = selected(rows, TensorSpan(&flags, 1));
     const int64_t first = std::exchange(used, used + places.shape[0]);
@@ -176,7 +170,8 @@ void put_masked_in_slabs(const Tensor& input, const Tensor& mask, const Tensor& 
     if (used == first) return;
     write_places(places, values.view(places.shape, strides, values.offset() + first * strides[0]),
                  how);
-  });
+  };
+  for_each_slab(mask.shape(), 0, visit, kSlabElements / 4);
 }
 
 // The positions along a dimension that a vector of indices lists.
@@ -201,6 +196,31 @@ Places elements(const Tensor& input, int64_t dim, const Tensor& index) {
   return places;
 }
 
+// Halves are combined in float32 and rounded once. All the indices must have been checked.
+void scatter_halves(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src,
+                    Combine how) {
+  constexpr int64_t kMost = kSlabElements / 2;
+  for (int64_t across = 0; across < index.rank() && input.numel() > kMost; ++across) {
+    if (across == dim || index.size(across) == 1) continue;
+    Dims shape(input.shape());
+    shape[across] = index.size(across);
+    // Lines that lie side by side are taken at least a cache line at a time.
+    const int64_t most = std::max(kMost, across > dim ? 32 * input.size(dim) : 0);
+    if (count_elements(shape) <= most) break;
+    const auto visit = [&](const Slab& slab) {
+      scatter_halves(slab.rows_of(input), dim, slab.rows_of(index), slab.rows_of(src), how);
+    };
+    return for_each_slab(shape, across, visit, most);
+  }
+  const Tensor wide = contiguous(input, Dtype::Float32);
+  const auto visit = [&](const Slab& slab) {
+    write_places(elements(wide, dim, slab.rows_of(index)),
+                 contiguous(slab.rows_of(src), Dtype::Float32), how);
+  };
+  for_each_slab(index.shape(), dim, visit, kMost);
+  copy(input, wide);
+}
+
 void scatter_with(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src,
                   Combine how) {
   if (!index.numel()) return;
@@ -208,6 +228,14 @@ void scatter_with(const Tensor& input, int64_t dim, const Tensor& index, const T
       src.rank() ? src.view(with_a_dim(index).shape(), src.strides(), src.offset()) : src;
   if (how == Combine::Replace || !is_half(input.dtype())) {
     return write_places(elements(input, dim, index), used, how);
+  }
+  if (index.numel() > kSlabElements && index.rank() == input.rank() &&
+      !shares_memory(input, TensorSpan(&index, 1), used)) {
+    dim = wrap_dim(dim, input.rank());
+    check_indices(input, dim, index, kElements);
+    const Tensor values =
+        used.view(index.shape(), broadcast_strides(used, index.shape()), used.offset());
+    return scatter_halves(input, dim, index, values, how);
   }
   const Tensor wide = contiguous(input, Dtype::Float32);
   write_places(elements(wide, dim, index), contiguous(used, Dtype::Float32), how);
@@ -221,9 +249,15 @@ Combine reduction_named(std::string_view reduce) {
 }  // namespace
 
 void index(const Tensor& input, TensorSpan indices, const Tensor& result) {
+  if (indices.size() == 1 && indices[0] && is_mask(indices[0]) &&
+      indices[0].shape() == input.shape() && indices[0].is_contiguous() && input.is_contiguous()) {
+    return read_masked(input, indices[0], result);
+  }
   if (const Dims shape = shape_of_large_table(indices); !shape.empty() && shape[0] > 1) {
+    // The two tables of a slab take no more than a quarter of the result's memory.
+    const int64_t most = std::min(kSlabElements, result.numel() * result.itemsize() / 64);
     return for_each_selection(
-        input, indices, shape, kSlabElements,
+        input, indices, shape, most,
         [&](const Slab& slab, const Places& places) { read_places(places, slab.rows_of(result)); });
   }
   const Places places = selected(input, indices);
@@ -330,14 +364,18 @@ void scatter_extreme(const Tensor& input, int64_t dim, const Tensor& index, cons
 
 void nonzero(const Tensor& input, const Tensor& result) {
   const Dims steps = contiguous_strides(input.shape());
-  const Tensor found = offsets_of_mask(input, steps);
-  const int64_t count = found.numel(), rank = input.rank();
-  result.resize({count, rank});
-  // Column-major, so that each coordinate is a contiguous vector.
-  result->set_geometry({count, rank}, {1, count}, 0);
+  const int64_t rank = input.rank();
+  // The result is column-major, so that each coordinate is a contiguous vector. The last of those
+  // first holds the elements' numbers.
+  const Tensor found = offsets_of_mask(input, steps, [&](int64_t count) {
+    result.resize({count, rank});
+    result->set_geometry({count, rank}, {1, count}, 0);
+    return rank ? result.view({count}, {1}, (rank - 1) * count) : empty({count}, Dtype::Int64);
+  });
+  const int64_t count = found.numel();
   const int64_t* const numbers = found.data<int64_t>();
   int64_t* const coordinates = result.data<int64_t>();
-  parallel_for(rank ? count : 0, kMoveGrain / 4, [&](int64_t begin, int64_t end) {
+  parallel_for(rank > 1 ? count : 0, kMoveGrain / 4, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       int64_t rest = numbers[i];
       for (int64_t d = 0; d + 1 < rank; ++d) {

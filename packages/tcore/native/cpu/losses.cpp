@@ -1,6 +1,7 @@
 // The negative log likelihood of class indices, alone or fused with log_softmax.
 #include "generated/losses.h"
 
+#include "cpu/cast.h"
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
 #include "cpu/scratch.h"
@@ -76,6 +77,24 @@ double load(const Tensor& tensor, int64_t offset) {
   return Scalar::load(tensor.bytes() + offset * tensor.itemsize(), tensor.dtype()).to<double>();
 }
 
+// One sample's scores as T. Halves are converted, so a row is all that is ever held in float32.
+template <class T>
+class Scores {
+ public:
+  Scores(const Tensor& dense, int64_t sample)
+      : buffer_(dense.dtype() == kDtypeOf<T> ? 0 : dense.size(-1)) {
+    char* const row = dense.bytes() + sample * dense.size(-1) * dense.itemsize();
+    data_ = dense.dtype() == kDtypeOf<T> ? reinterpret_cast<T*>(row) : buffer_.data();
+    if (data_ != buffer_.data()) return;
+    cast_row(dense_row(data_, kDtypeOf<T>), dense_row(row, dense.dtype()), dense.size(-1));
+  }
+  const T* data() const { return data_; }
+
+ private:
+  Scratch<T> buffer_;
+  T* data_;
+};
+
 // The gradient of each sample's loss, before its weight.
 class SampleGradients {
  public:
@@ -123,17 +142,16 @@ void cross_entropy(const Tensor& input, const Tensor& target, const Tensor& weig
                    int64_t reduction, int64_t ignore_index, const Tensor& output,
                    const Tensor& total_weight, const Tensor& log_sums) {
   const Targets targets(input, target, weight, ignore_index);
-  const Tensor scores = contiguous(input, log_sums.dtype());
-  with_type<kFullFloats>(scores.dtype(), [&]<class T>() {
-    const T* const x = scores.data<T>();
+  const Tensor scores = contiguous(input);
+  with_type<kFullFloats>(log_sums.dtype(), [&]<class T>() {
     LogSumExp<T>* const sums = log_sums.data<LogSumExp<T>>();
     const int64_t classes = targets.classes;
     targets.for_each_row([&](int64_t i, Targets::Item item) {
-      sums[i] =
-          item.counts() ? TC_ACTIVE_ISA(log_sum_exp<T>)(x + i * classes, classes) : LogSumExp<T>{};
+      sums[i] = item.counts() ? TC_ACTIVE_ISA(log_sum_exp<T>)(Scores<T>(scores, i).data(), classes)
+                              : LogSumExp<T>{};
     });
     const auto loss = [&](int64_t i, int64_t index) {
-      return double(sums[i].largest) - x[i * classes + index] + sums[i].rest;
+      return double(sums[i].largest) - load(scores, i * classes + index) + sums[i].rest;
     };
     write_loss(targets, reduction, loss, output, total_weight);
   });
@@ -147,20 +165,21 @@ void cross_entropy_backward(const Tensor& grad_output, const Tensor& input, cons
   const Targets targets(input, target, weight, ignore_index);
   const SampleGradients grads(grad_output, reduction, total_weight);
   const Dtype dtype = widened(input.dtype());
-  const Tensor scores = contiguous(input, dtype), sums = contiguous(log_sums, dtype);
-  const Staged out(result, dtype);
+  const Tensor scores = contiguous(input), sums = contiguous(log_sums, dtype);
+  const Staged out(result, result.dtype());
   with_type<kFullFloats>(dtype, [&]<class T>() {
     const int64_t classes = targets.classes;
     targets.for_each_row([&](int64_t i, Targets::Item item) {
-      T* const row = out.data<T>() + i * classes;
-      if (!item.counts()) {
-        for (int64_t j = 0; j < classes; ++j) row[j] = 0;
-        return;
-      }
+      char* const place = out.tensor().bytes() + i * classes * result.itemsize();
+      if (!item.counts()) return void(std::memset(place, 0, classes * result.itemsize()));
+      const bool is_staged = result.dtype() != dtype;
+      const Scratch<T> staged(is_staged ? classes : 0);
+      T* const row = is_staged ? staged.data() : reinterpret_cast<T*>(place);
       const T scale = static_cast<T>(grads[i] * item.weight);
       const auto kernel = TC_ACTIVE_ISA(scaled_softmax<T>);
-      kernel(scores.data<T>() + i * classes, classes, sums.data<LogSumExp<T>>()[i], scale, row);
+      kernel(Scores<T>(scores, i).data(), classes, sums.data<LogSumExp<T>>()[i], scale, row);
       row[item.index] -= scale;
+      if (is_staged) cast_row(dense_row(place, result.dtype()), dense_row(row, dtype), classes);
     });
   });
   out.commit();

@@ -96,26 +96,38 @@ void multiply_complex(const Product& p, const Tensor& out) {
   scale_and_add(p, p.alpha.to<Complex<T>>(), p.beta.to<Complex<T>>(), out);
 }
 
+// One row of a product, modulo 2^64. The inner loop follows b's shorter stride.
+template <class T>
+void multiply_integer_row(const T* a, int64_t a_step, const T* b, int64_t down, int64_t across,
+                          int64_t depth, int64_t n, uint64_t* __restrict c) {
+  if (n == 1 || down < across) {
+    for (int64_t j = 0; j < n; ++j, b += across) {
+      uint64_t sum = 0;
+      for (int64_t k = 0; k < depth; ++k) sum += uint64_t(a[k * a_step]) * b[k * down];
+      c[j] = sum;
+    }
+    return;
+  }
+  for (int64_t j = 0; j < n; ++j) c[j] = 0;
+  for (int64_t k = 0; k < depth; ++k, b += down) {
+    const uint64_t factor = a[k * a_step];
+    for (int64_t j = 0; j < n; ++j) c[j] += factor * b[j * across];
+  }
+}
+
 // Modulo 2^64, which narrows to the wrapped result of any integer dtype.
 void multiply_integers(const Product& p, const Tensor& out) {
-  const auto widen = [&](const Factor& f, int64_t rows, int64_t columns) {
-    return contiguous(
-        f.tensor.view({p.batches, rows, columns}, {f.batch_stride, f.row_stride, f.column_stride},
-                      f.tensor.offset()),
-        Dtype::Int64);
-  };
-  const Tensor left = widen(p.a, p.m, p.k), right = widen(p.b, p.k, p.n);
-  const int64_t n = p.n, depth = p.k;
-  parallel_for(p.batches * p.m, (32 << 10) / (n * depth + 1), [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) {
-      const uint64_t* a = left.data<uint64_t>() + row * depth;
-      const uint64_t* b = right.data<uint64_t>() + row / p.m * depth * n;
-      uint64_t* __restrict c = out.data<uint64_t>() + row * n;
-      for (int64_t j = 0; j < n; ++j) c[j] = 0;
-      for (int64_t k = 0; k < depth; ++k, b += n) {
-        for (int64_t j = 0; j < n; ++j) c[j] += a[k] * b[j];
+  with_type<kIntegers | kBool>(p.a.tensor.dtype(), [&]<class T>() {
+    parallel_for(p.batches * p.m, (32 << 10) / (p.n * p.k + 1), [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        const int64_t batch = row / p.m;
+        const T* const a =
+            p.a.tensor.data<T>() + batch * p.a.batch_stride + row % p.m * p.a.row_stride;
+        multiply_integer_row(a, p.a.column_stride, p.b.tensor.data<T>() + batch * p.b.batch_stride,
+                             p.b.row_stride, p.b.column_stride, p.k, p.n,
+                             out.data<uint64_t>() + row * p.n);
       }
-    }
+    });
   });
   scale_and_add<uint64_t>(p, p.alpha.to<int64_t>(), p.beta.to<int64_t>(), out);
 }

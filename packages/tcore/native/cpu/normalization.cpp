@@ -3,6 +3,8 @@
 
 #include "cpu/channels.h"
 #include "cpu/copy.h"
+#include "cpu/pieces.h"
+#include "cpu/piecewise_normalization.h"
 #include "cpu/scratch.h"
 #include "generated/normalization.h"
 #include "tensor/geometry.h"
@@ -21,25 +23,12 @@ class Values {
   Tensor held_;
 };
 
-template <class T>
-class StagedGradients {
- public:
-  StagedGradients(const Tensor& output, const Tensor& input, const Tensor& weight,
-                  const Tensor& bias)
-      : output_(output),
-        results_{{input, kDtypeOf<T>}, {weight, kDtypeOf<T>}, {bias, kDtypeOf<T>}} {}
-  NormalizationGradients<T> pointers() const {
-    return {output_, results_[0].template data<T>(), results_[1].template data<T>(),
-            results_[2].template data<T>()};
-  }
-  void commit() const {
-    for (const Staged& result : results_) result.commit();
-  }
+// The most halves that one statistic may cover if they are to be converted together.
+constexpr int64_t kMostConverted = 128 << 10;
 
- private:
-  Values<T> output_;
-  Staged results_[3];
-};
+bool needs_pieces(const Tensor& input, int64_t elements) {
+  return is_half(input.dtype()) && elements > kMostConverted;
+}
 
 MemoryFormat format_of(const Tensor& tensor) {
   return tensor.is_contiguous() ? MemoryFormat::Contiguous : tensor.suggested_format();
@@ -48,7 +37,7 @@ MemoryFormat format_of(const Tensor& tensor) {
 // Halves are widened a few samples at a time, so that the copies stay small.
 template <class Block>
 void each_block_of_samples(const Tensor& input, Block block) {
-  const int64_t batch = input.size(0), fit = (128 << 10) / (input.numel() / batch);
+  const int64_t batch = input.size(0), fit = kMostConverted / (input.numel() / batch);
   const int64_t step = !is_half(input.dtype()) ? batch : fit > 0 ? fit : 1;
   for (int64_t first = 0; first < batch; first += step) {
     block(first, step < batch - first ? step : batch - first);
@@ -69,12 +58,6 @@ void fill_if_given(const Tensor& tensor, double value) {
 }
 
 template <class T>
-Normalization<T> rows_of(const Tensor& input, IntSpan normalized, double eps) {
-  const int64_t width = count_elements(normalized);
-  return {.outer = input.numel() / width, .channels = width, .eps = eps};
-}
-
-template <class T>
 Normalization<T> channels_of(const Tensor& input, MemoryFormat format, bool training, double eps) {
   const int64_t channels = input.size(1), values = input.numel() / channels;
   const int64_t outer = format == MemoryFormat::Contiguous ? input.size(0) : values;
@@ -82,7 +65,8 @@ Normalization<T> channels_of(const Tensor& input, MemoryFormat format, bool trai
           .channels = channels,
           .inner = values / outer,
           .eps = eps,
-          .training = training};
+          .training = training,
+          .groups = channels};
 }
 
 template <class T>
@@ -116,6 +100,140 @@ void blend(const Tensor& running, double momentum, Batch batch) {
   if (!held.is(running)) copy(running, held);
 }
 
+// Calls body(norm of some rows, pieces), with all the rows at once unless they are halves.
+template <class T, class Body>
+void for_each_block_of_rows(Normalization<T> norm, int64_t rank,
+                            const std::array<Tensor, 3>& tensors, const Body& body) {
+  const Tensor& input = tensors[0];
+  const int64_t most = !is_half(input.dtype())          ? input.numel()
+                       : norm.channels > kMostConverted ? 0
+                                                        : piece_size(input.numel());
+  for_each_piece(tensors, input.rank() - rank, most, [&](const auto& pieces, IntSpan) {
+    norm.outer = pieces[0].numel() / norm.channels;
+    body(norm, pieces);
+    if (norm.centered) norm.mean += norm.outer;
+    norm.rstd += norm.outer;
+  });
+}
+
+// A single row, without the dimensions before it. Null stays null.
+Tensor row_of(const Tensor& piece, int64_t rank) {
+  if (!piece) return piece;
+  return piece.view(piece.shape().last(rank), piece.strides().last(rank), piece.offset());
+}
+
+// `mean` is null for RMS normalisation.
+void normalize_rows(const Tensor& input, IntSpan normalized, const Tensor& weight,
+                    const Tensor& bias, double eps, const Tensor& output, const Tensor& mean,
+                    const Tensor& rstd) {
+  const int64_t width = count_elements(normalized), rank = normalized.size();
+  const bool is_long = needs_pieces(input, width);
+  with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
+    const Values<T> w(is_long ? Tensor() : weight), b(is_long ? Tensor() : bias);
+    const Staged means(mean, kDtypeOf<T>), rstds(rstd, kDtypeOf<T>);
+    Normalization<T> all{
+        .channels = width, .eps = eps, .weight = w, .bias = b, .centered = bool(mean)};
+    all.mean = means.template data<T>(), all.rstd = rstds.template data<T>();
+    for_each_block_of_rows(
+        all, rank, {input, output}, [&](Normalization<T> norm, const auto& pieces) {
+          if constexpr (std::is_same_v<T, float>) {
+            if (is_long)
+              return normalize_row_in_pieces(norm, row_of(pieces[0], rank), weight, bias,
+                                             row_of(pieces[1], rank));
+          }
+          const Values<T> x(pieces[0]);
+          const Staged result(pieces[1], kDtypeOf<T>);
+          norm.input = x, norm.output = result.template data<T>();
+          TC_ACTIVE_ISA(normalize_layers(norm));
+          result.commit();
+        });
+    means.commit();
+    rstds.commit();
+  });
+}
+
+// Given `eps`, statistics that were rounded to halves are computed again, into their copies.
+void normalize_rows_backward(const Tensor& grad, const Tensor& input, IntSpan normalized,
+                             const Tensor& mean, const Tensor& rstd, const Tensor& weight,
+                             std::optional<double> eps, const Tensor& grad_input,
+                             const Tensor& grad_weight, const Tensor& grad_bias) {
+  const int64_t width = count_elements(normalized), rank = normalized.size();
+  const bool is_long = needs_pieces(input, width), measures = eps && is_half(mean.dtype());
+  with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
+    const Values<T> w(is_long ? Tensor() : weight), means(mean), rstds(rstd);
+    const Staged totals[] = {{grad_weight, kDtypeOf<T>}, {grad_bias, kDtypeOf<T>}};
+    T *const of_weight = totals[0].template data<T>(), *const of_bias =
+                                                           totals[1].template data<T>();
+    if (is_long) fill_if_given(totals[0].tensor(), 0), fill_if_given(totals[1].tensor(), 0);
+    Normalization<T> all{
+        .channels = width, .eps = eps.value_or(0), .weight = w, .centered = bool(mean)};
+    all.mean = means, all.rstd = rstds;
+    for_each_block_of_rows(
+        all, rank, {input, grad, grad_input}, [&](Normalization<T> norm, const auto& pieces) {
+          if constexpr (std::is_same_v<T, float>) {
+            if (is_long) {
+              const Tensor x = row_of(pieces[0], rank);
+              if (measures) normalize_row_in_pieces(norm, x, {}, {}, {});
+              return normalize_row_in_pieces_backward(norm, x, weight, row_of(pieces[1], rank),
+                                                      row_of(pieces[2], rank), of_weight, of_bias);
+            }
+          }
+          const Values<T> x(pieces[0]), g(pieces[1]);
+          const Staged result(pieces[2], kDtypeOf<T>);
+          norm.input = x;
+          if (measures) TC_ACTIVE_ISA(normalize_layers(norm));
+          const bool is_first = norm.rstd == all.rstd;
+          const Scratch<T> more(is_first ? 0 : 2 * width);
+          NormalizationGradients<T> gradients{g, result.template data<T>(), of_weight, of_bias};
+          if (!is_first && of_weight) gradients.weight = &more[0];
+          if (!is_first && of_bias) gradients.bias = &more[width];
+          TC_ACTIVE_ISA(normalize_layers_backward(norm, gradients));
+          result.commit();
+          for (int64_t c = 0; !is_first && of_weight && c < width; ++c) of_weight[c] += more[c];
+          for (int64_t c = 0; !is_first && of_bias && c < width; ++c) of_bias[c] += more[width + c];
+        });
+    for (const Staged& total : totals) total.commit();
+  });
+}
+
+// These two run the kernels on tensors that are in the memory order of `format`.
+
+template <class T>
+void normalize_tensor(Normalization<T> norm, void (*kernel)(const Normalization<T>&),
+                      MemoryFormat format, const Tensor& input, const Tensor& output) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (needs_pieces(input, input.numel()))
+      return normalize_channels_in_pieces(norm, format, input, output);
+  }
+  const Values<T> x(input);
+  const Staged result(output, kDtypeOf<T>);
+  norm.input = x, norm.output = result.template data<T>();
+  kernel(norm);
+  result.commit();
+}
+
+// If `measure` is given, it first computes the statistics again.
+template <class T>
+void normalize_tensor_backward(Normalization<T> norm, void (*measure)(const Normalization<T>&),
+                               void (*kernel)(const Normalization<T>&,
+                                              const NormalizationGradients<T>&),
+                               MemoryFormat format, const Tensor& input, const Tensor& grad,
+                               const Tensor& grad_input, T* grad_weight, T* grad_bias) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (needs_pieces(input, input.numel())) {
+      if (measure) normalize_channels_in_pieces(norm, format, input, {});
+      return normalize_channels_in_pieces_backward(norm, format, input, grad, grad_input,
+                                                   grad_weight, grad_bias);
+    }
+  }
+  const Values<T> x(input), g(grad);
+  const Staged result(grad_input, kDtypeOf<T>);
+  norm.input = x;
+  if (measure) measure(norm);
+  kernel(norm, {g, result.template data<T>(), grad_weight, grad_bias});
+  result.commit();
+}
+
 }  // namespace
 
 void layer_norm(const Tensor& input, IntSpan normalized, const Tensor& weight, const Tensor& bias,
@@ -124,16 +242,7 @@ void layer_norm(const Tensor& input, IntSpan normalized, const Tensor& weight, c
     fill(mean, 0);
     return fill(rstd, __builtin_nan(""));
   }
-  with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
-    const Values<T> x(input), w(weight), b(bias);
-    const Staged results[] = {{output, kDtypeOf<T>}, {mean, kDtypeOf<T>}, {rstd, kDtypeOf<T>}};
-    Normalization<T> norm = rows_of<T>(input, normalized, eps);
-    norm.input = x, norm.weight = w, norm.bias = b;
-    norm.output = results[0].template data<T>();
-    norm.mean = results[1].template data<T>(), norm.rstd = results[2].template data<T>();
-    TC_ACTIVE_ISA(normalize_layers(norm));
-    for (const Staged& result : results) result.commit();
-  });
+  normalize_rows(input, normalized, weight, bias, eps, output, mean, rstd);
 }
 
 void layer_norm_backward(const Tensor& grad, const Tensor& input, IntSpan normalized,
@@ -145,46 +254,23 @@ void layer_norm_backward(const Tensor& grad, const Tensor& input, IntSpan normal
     fill_if_given(grad_weight, 0);
     return fill_if_given(grad_bias, 0);
   }
-  with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
-    const Values<T> x(input), w(weight), means(mean), rstds(rstd);
-    Normalization<T> norm = rows_of<T>(input, normalized, eps.value_or(0));
-    norm.input = x, norm.weight = w, norm.mean = means, norm.rstd = rstds;
-    // Statistics that were rounded to halves are too coarse. This overwrites only their copies.
-    if (eps && is_half(mean.dtype())) TC_ACTIVE_ISA(normalize_layers(norm));
-    const StagedGradients<T> gradients(grad, grad_input, grad_weight, grad_bias);
-    TC_ACTIVE_ISA(normalize_layers_backward(norm, gradients.pointers()));
-    gradients.commit();
-  });
+  normalize_rows_backward(grad, input, normalized, mean, rstd, weight, eps, grad_input, grad_weight,
+                          grad_bias);
 }
 
 void rms_norm(const Tensor& input, IntSpan normalized, const Tensor& weight,
               std::optional<double> eps, const Tensor& output, const Tensor& rstd) {
   if (input.numel() == 0) return fill(rstd, __builtin_nan(""));
-  with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
-    const Values<T> x(input), w(weight);
-    const Staged result(output, kDtypeOf<T>);
-    const double rounding = sizeof(T) == 4 ? __FLT_EPSILON__ : __DBL_EPSILON__;
-    Normalization<T> norm = rows_of<T>(input, normalized, eps.value_or(rounding));
-    norm.input = x, norm.weight = w, norm.centered = false;
-    norm.output = result.template data<T>(), norm.rstd = rstd.data<T>();
-    TC_ACTIVE_ISA(normalize_layers(norm));
-    result.commit();
-  });
+  const double rounding = input.dtype() == Dtype::Float64 ? __DBL_EPSILON__ : __FLT_EPSILON__;
+  normalize_rows(input, normalized, weight, {}, eps.value_or(rounding), output, {}, rstd);
 }
 
 void rms_norm_backward(const Tensor& grad, const Tensor& input, IntSpan normalized,
                        const Tensor& rstd, const Tensor& weight, IntSpan, std::optional<double>,
                        const Tensor& grad_input, const Tensor& grad_weight) {
   if (input.numel() == 0) return fill_if_given(grad_weight, 0);
-  with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
-    const Values<T> x(input), w(weight), rstds(rstd);
-    Normalization<T> norm = rows_of<T>(input, normalized, 0);
-    norm.input = x, norm.weight = w, norm.rstd = rstds, norm.centered = false;
-    const Tensor no_bias;
-    const StagedGradients<T> gradients(grad, grad_input, grad_weight, no_bias);
-    TC_ACTIVE_ISA(normalize_layers_backward(norm, gradients.pointers()));
-    gradients.commit();
-  });
+  normalize_rows_backward(grad, input, normalized, {}, rstd, weight, {}, grad_input, grad_weight,
+                          {});
 }
 
 void group_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, int64_t, int64_t,
@@ -199,16 +285,13 @@ void group_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, i
     const Values<T> w(weight), b(bias);
     const Staged means(mean, kDtypeOf<T>), rstds(rstd, kDtypeOf<T>);
     each_block_of_samples(input, [&](int64_t first, int64_t count) {
-      const Values<T> x(samples_of(input, format, first, count));
-      const Tensor part = samples_of(output, format, first, count);
-      const Staged result(part, kDtypeOf<T>);
       Normalization<T> norm = groups_of<T>(input, format, groups, eps);
-      norm.outer = count, norm.input = x, norm.weight = w, norm.bias = b;
-      norm.output = result.template data<T>();
+      norm.outer = count, norm.weight = w, norm.bias = b;
       norm.mean = means.template data<T>() + first * groups;
       norm.rstd = rstds.template data<T>() + first * groups;
-      TC_ACTIVE_ISA(normalize_groups(norm));
-      result.commit();
+      normalize_tensor(norm, TC_ACTIVE_ISA(normalize_groups<T>), format,
+                       samples_of(input, format, first, count),
+                       samples_of(output, format, first, count));
     });
     means.commit();
     rstds.commit();
@@ -231,18 +314,16 @@ void group_norm_backward(const Tensor& grad, const Tensor& input, const Tensor& 
     const Staged totals[] = {{grad_weight, kDtypeOf<T>}, {grad_bias, kDtypeOf<T>}};
     const Scratch<T> sums(2 * channels);
     each_block_of_samples(input, [&](int64_t first, int64_t count) {
-      const Values<T> x(samples_of(input, format, first, count));
-      const Values<T> g(samples_of(grad, format, first, count));
-      const Tensor part = samples_of(grad_input, format, first, count);
-      const Staged result(part, kDtypeOf<T>);
       Normalization<T> norm = groups_of<T>(input, format, groups, eps.value_or(0));
-      norm.outer = count, norm.input = x, norm.weight = w;
+      norm.outer = count, norm.weight = w;
       norm.mean = &means[first * groups], norm.rstd = &rstds[first * groups];
-      if (eps && is_half(mean.dtype())) TC_ACTIVE_ISA(normalize_groups(norm));  // as for layers
-      const NormalizationGradients<T> gradients{g, result.template data<T>(), &sums[0],
-                                                &sums[channels]};
-      TC_ACTIVE_ISA(normalize_groups_backward(norm, gradients));
-      result.commit();
+      const auto part = [&](const Tensor& whole) {
+        return samples_of(whole, format, first, count);
+      };
+      const bool measures = eps && is_half(mean.dtype());  // as for layers
+      normalize_tensor_backward(norm, measures ? TC_ACTIVE_ISA(normalize_groups<T>) : nullptr,
+                                TC_ACTIVE_ISA(normalize_groups_backward<T>), format, part(input),
+                                part(grad), part(grad_input), &sums[0], &sums[channels]);
       for (int which = 0; which < 2; ++which) {
         T* const total = totals[which].template data<T>();
         for (int64_t c = 0; total && c < channels; ++c) {
@@ -264,19 +345,17 @@ void batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
   }
   with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
     const MemoryFormat format = output.suggested_format();
-    const Values<T> x(in_memory_order(input, format)), w(weight), b(bias);
-    const Staged results[] = {{in_memory_order(output, format), kDtypeOf<T>},
-                              {save_mean, kDtypeOf<T>},
-                              {save_invstd, kDtypeOf<T>}};
+    const Values<T> w(weight), b(bias);
+    const Staged results[] = {{save_mean, kDtypeOf<T>}, {save_invstd, kDtypeOf<T>}};
     Normalization<T> norm = channels_of<T>(input, format, training, eps);
     const Scratch<T> mean(norm.channels), rstd(norm.channels);
     const Scratch<double> variance(norm.channels);
-    norm.input = x, norm.weight = w, norm.bias = b, norm.variance = variance.data();
-    norm.output = results[0].template data<T>();
-    norm.mean = training ? results[1].template data<T>() : mean.data();
-    norm.rstd = training ? results[2].template data<T>() : rstd.data();
+    norm.weight = w, norm.bias = b, norm.variance = variance.data();
+    norm.mean = training ? results[0].template data<T>() : mean.data();
+    norm.rstd = training ? results[1].template data<T>() : rstd.data();
     if (!training) use_running_statistics(norm, running_mean, running_var);
-    TC_ACTIVE_ISA(normalize_channels(norm));
+    normalize_tensor(norm, TC_ACTIVE_ISA(normalize_channels<T>), format,
+                     in_memory_order(input, format), in_memory_order(output, format));
     for (const Staged& result : results) result.commit();
     if (training && running_mean) {
       const double count = norm.outer * norm.inner;
@@ -297,22 +376,20 @@ void batch_norm_backward(const Tensor& grad, const Tensor& input, const Tensor& 
   }
   with_type<kFullFloats>(widened(input.dtype()), [&]<class T>() {
     const MemoryFormat format = input.suggested_format();
-    const Values<T> x(in_memory_order(input, format)), w(weight);
-    const Values<T> saved_mean(save_mean), saved_rstd(save_invstd);
+    const Values<T> w(weight), saved_mean(save_mean), saved_rstd(save_invstd);
     Normalization<T> norm = channels_of<T>(input, format, training, eps);
     const Scratch<T> mean(norm.channels), rstd(norm.channels);
-    norm.input = x, norm.weight = w, norm.mean = mean.data(), norm.rstd = rstd.data();
-    if (!training) {
-      use_running_statistics(norm, running_mean, running_var);
-    } else if (is_half(save_mean.dtype())) {  // too coarse
-      TC_ACTIVE_ISA(normalize_channels(norm));
-    } else {
-      norm.mean = saved_mean, norm.rstd = saved_rstd;
-    }
-    const StagedGradients<T> gradients(in_memory_order(grad, format),
-                                       in_memory_order(grad_input, format), grad_weight, grad_bias);
-    TC_ACTIVE_ISA(normalize_channels_backward(norm, gradients.pointers()));
-    gradients.commit();
+    norm.weight = w, norm.mean = mean.data(), norm.rstd = rstd.data();
+    const bool measures = training && is_half(save_mean.dtype());  // as for layers
+    if (!training) use_running_statistics(norm, running_mean, running_var);
+    if (training && !measures) norm.mean = saved_mean, norm.rstd = saved_rstd;
+    const Staged totals[] = {{grad_weight, kDtypeOf<T>}, {grad_bias, kDtypeOf<T>}};
+    normalize_tensor_backward(norm, measures ? TC_ACTIVE_ISA(normalize_channels<T>) : nullptr,
+                              TC_ACTIVE_ISA(normalize_channels_backward<T>), format,
+                              in_memory_order(input, format), in_memory_order(grad, format),
+                              in_memory_order(grad_input, format), totals[0].template data<T>(),
+                              totals[1].template data<T>());
+    for (const Staged& total : totals) total.commit();
   });
 }
 

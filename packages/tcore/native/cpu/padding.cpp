@@ -5,6 +5,7 @@
 #include "cpu/channels.h"
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
+#include "cpu/pieces.h"
 #include "cpu/runs.h"
 #include "generated/arranging.h"
 #include "shapes/slicing.h"
@@ -135,13 +136,19 @@ void border_pad_backward(const Tensor& grad, IntSpan, IntSpan pad, std::string_v
   if (grad.numel() == 0) return fill(result, 0);
   const MemoryFormat format = format_of(result);
   const Dtype dtype = widened(grad.dtype());
-  const Staged sums(in_memory_order(result, format), dtype);
-  const Tensor values = contiguous(in_memory_order(grad, format), dtype);
-  Lines lines(result, grad, pad, border_named(mode), format);
-  if (is_complex(dtype)) lines.inner *= 2;
-  with_type<kFullFloats>(real_of(dtype),
-                         [&]<class T>() { sum_lines(lines, values.data<T>(), sums.data<T>()); });
-  sums.commit();
+  const auto sum = [&](const std::array<Tensor, 2>& pieces) {
+    const auto& [plain, padded] = pieces;
+    const Staged sums(in_memory_order(plain, format), dtype);
+    const Tensor values = contiguous(in_memory_order(padded, format), dtype);
+    Lines lines(plain, padded, pad, border_named(mode), format);
+    if (is_complex(dtype)) lines.inner *= 2;
+    with_type<kFullFloats>(real_of(dtype),
+                           [&]<class T>() { sum_lines(lines, values.data<T>(), sums.data<T>()); });
+    sums.commit();
+  };
+  if (!is_half(grad.dtype())) return sum({result, grad});
+  const int64_t spatial = format == MemoryFormat::Contiguous ? pad.size() / 2 : result.rank() - 2;
+  for_each_piece_of_images(std::array{result, grad}, spatial, format, sum);
 }
 
 }  // namespace tc::cpu

@@ -2,6 +2,7 @@
 
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
+#include "cpu/pieces.h"
 #include "cpu/runs.h"
 #include "generated/patches.h"
 
@@ -112,12 +113,23 @@ void col2im(const Tensor& input, IntSpan image, IntSpan kernel, IntSpan dilation
   if (result.numel() == 0) return;
   const PoolAxes axes = shapes::patch_axes(image, kernel, dilation, padding, stride);
   const Dtype dtype = input.dtype() == Dtype::Bool ? Dtype::Float32 : widened(input.dtype());
-  const Staged sums(result, dtype);
-  with_type<kFullFloats>(real_of(dtype), [&]<class T>() {
-    (is_complex(dtype) ? accumulate<T, 2> : accumulate<T, 1>)(sums.tensor(), axes,
-                                                              contiguous(input, dtype));
-  });
-  sums.commit();
+  const auto sum = [&](const std::array<Tensor, 2>& pieces) {
+    const Staged sums(pieces[0], dtype);
+    with_type<kFullFloats>(real_of(dtype), [&]<class T>() {
+      (is_complex(dtype) ? accumulate<T, 2> : accumulate<T, 1>)(sums.tensor(), axes,
+                                                                contiguous(pieces[1], dtype));
+    });
+    sums.commit();
+  };
+  if (input.dtype() == dtype) return sum({result, input});
+  // The patches get a dimension of channels, as the images have.
+  Dims shape(input.shape()), strides(input.strides());
+  const int64_t dim = input.rank() - 2, area = axes[0].kernel * axes[1].kernel;
+  shape.push_back(input.size(-1)), strides.push_back(input.stride(-1));
+  shape[dim] /= area, shape[dim + 1] = area;
+  strides[dim] *= area, strides[dim + 1] = input.stride(dim);
+  for_each_piece_of_images(std::array{result, input.view(shape, strides, input.offset())}, 2,
+                           MemoryFormat::Contiguous, sum);
 }
 
 }  // namespace tc::cpu

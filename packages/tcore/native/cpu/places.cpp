@@ -162,7 +162,53 @@ class Mover {
   int64_t lane_steps_[3] = {};
 };
 
+// How many flags are set before each chunk of kMoveGrain, and then in all.
+Dims count_by_chunks(const char* flags, int64_t total) {
+  Dims starts((total + kMoveGrain - 1) / kMoveGrain + 1);
+  parallel_for(total, kMoveGrain, [&](int64_t begin, int64_t end) {
+    starts[begin / kMoveGrain + 1] = count_flags(flags + begin, 1, end - begin);
+  });
+  for (int64_t i = 1; i < starts.size(); ++i) starts[i] += starts[i - 1];
+  return starts;
+}
+
+// Storing every element, and keeping only some, leaves no branch to mispredict.
+template <int Size>
+void keep_flagged(const char* from, const char* flags, int64_t length, char* to, char* end) {
+  for (int64_t i = 0; i < length && to != end; ++i) {
+    std::memcpy(to, from + i * Size, Size);
+    to += (flags[i] != 0) * Size;
+  }
+  std::memset(to, 0, end - to);  // another thread may have cleared flags since they were counted
+}
+
 }  // namespace
+
+int64_t count_flags(const char* flags, int64_t step, int64_t length) {
+  int64_t found = 0, i = 0;
+  for (; step == 1 && i + 128 <= length; i += 128) {
+    uint8_t few = 0;
+    for (int k = 0; k < 128; ++k) few += flags[i + k] != 0;
+    found += few;
+  }
+  for (; i < length; ++i) found += flags[i * step] != 0;
+  return found;
+}
+
+void read_masked(const Tensor& tensor, const Tensor& mask, const Tensor& result) {
+  constexpr decltype(&keep_flagged<1>) kBySize[] = {
+      keep_flagged<1>, keep_flagged<2>, keep_flagged<4>, keep_flagged<8>, keep_flagged<16>};
+  const Dims starts = count_by_chunks(mask.bytes(), mask.numel());
+  result.resize({starts.back()});
+  if (!result.numel()) return;
+  const int64_t size = tensor.itemsize();
+  parallel_for(mask.numel(), kMoveGrain, [&](int64_t begin, int64_t end) {
+    const int64_t* const first = &starts[begin / kMoveGrain];
+    kBySize[__builtin_ctzll(size)](tensor.bytes() + begin * size, mask.bytes() + begin, end - begin,
+                                   result.bytes() + first[0] * size,
+                                   result.bytes() + first[1] * size);
+  });
+}
 
 void read_places(const Places& places, const Tensor& result) {
   if (result.numel()) Mover(places, result, Combine::Replace).read();
@@ -229,18 +275,13 @@ void check_indices(const Tensor& tensor, int64_t dim, const Tensor& index, Index
   });
 }
 
-Tensor offsets_of_mask(const Tensor& mask, IntSpan steps) {
+Tensor offsets_of_mask(const Tensor& mask, IntSpan steps,
+                       const std::function<Tensor(int64_t)>& table_for) {
   const Tensor flags = contiguous(mask, mask.itemsize() == 1 ? mask.dtype() : Dtype::Bool);
   const char* const set = flags.bytes();
   const int64_t total = flags.numel();
-  Dims starts((total + kMoveGrain - 1) / kMoveGrain + 1);
-  parallel_for(total, kMoveGrain, [&](int64_t begin, int64_t end) {
-    int32_t count = 0;
-    for (int64_t i = begin; i < end; ++i) count += set[i] != 0;
-    starts[begin / kMoveGrain + 1] = count;
-  });
-  for (int64_t i = 1; i < starts.size(); ++i) starts[i] += starts[i - 1];
-  const Tensor table = empty({starts.back()}, Dtype::Int64);
+  const Dims starts = count_by_chunks(set, total);
+  const Tensor table = table_for ? table_for(starts.back()) : empty({starts.back()}, Dtype::Int64);
   if (!table.numel()) return table;
 
   // The second operand is never read: its distance from `set` is the offset.

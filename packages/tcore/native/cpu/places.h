@@ -5,6 +5,8 @@
 // that is used only once is instead checked, and then turned into offsets a block at a time.
 #pragma once
 
+#include <functional>
+
 #include "cpu/rows.h"
 
 namespace tc::cpu {
@@ -38,6 +40,13 @@ void check_indices(const Tensor& tensor, int64_t dim, const Tensor& index, Index
 // Sets the offsets of `places` to those, but makes no large table if each is used only once.
 void follow_indices(Places& places, int64_t dim, const Tensor& index, IndexPolicy policy);
 // A vector of dot(c, steps) for the coordinates c of each non-zero element of `mask`, in order.
-Tensor offsets_of_mask(const Tensor& mask, IntSpan steps);
+// If given, table_for(count) provides that contiguous vector.
+Tensor offsets_of_mask(const Tensor& mask, IntSpan steps,
+                       const std::function<Tensor(int64_t)>& table_for = {});
+// How many of the bytes, `step` apart, are not zero.
+int64_t count_flags(const char* flags, int64_t step, int64_t length);
+// Resizes `result` and fills it with the elements that a mask of bytes picks, with no table. Both
+// are contiguous and have one shape.
+void read_masked(const Tensor& tensor, const Tensor& mask, const Tensor& result);
 
 }  // namespace tc::cpu

@@ -3,8 +3,8 @@
 
 #include "cpu/channels.h"
 #include "cpu/copy.h"
-#include "cpu/half_slabs.h"
 #include "cpu/parallel.h"
+#include "cpu/pieces.h"
 #include "generated/pooling.h"
 #include "shapes/pooling.h"
 
@@ -123,20 +123,18 @@ class Divisors {
   SmallVector<T, 64> lines_, columns_;
 };
 
-// Never cuts a pooled dimension: the first one holds samples or channels.
-template <class Again>
-bool split_samples(const Tensor& input, const Tensor& first, const Tensor& second,
-                   const Again& again) {
-  return input.size(0) > 1 && split_half_lines(input, input.rank() - 1, first, second, again);
+// Runs `body` on a few planes at a time if they have to be converted. The first tensor is the one
+// with the input's shape.
+template <class Body>
+void in_pieces(const PoolAxes& axes, const std::array<Tensor, 3>& tensors, const Body& body) {
+  const Tensor& input = tensors[0];
+  if (input.dtype() == computed_as(input.dtype()) || input.rank() == axes.size())
+    return body(tensors);
+  for_each_piece_of_images(tensors, axes.size(), shapes::pooling_format(input, axes), body);
 }
 
-void max_pool(const Tensor& input, const PoolAxes& axes, const Tensor& values,
-              const Tensor& indices) {
-  if (values.numel() == 0) return;
-  const auto again = [&](const Tensor& x, const Tensor& v, const Tensor& i) {
-    max_pool(x, axes, v, i);
-  };
-  if (input.rank() > axes.size() && split_samples(input, values, indices, again)) return;
+void max_pool_at_once(const Tensor& input, const PoolAxes& axes, const Tensor& values,
+                      const Tensor& indices) {
   const Planned plan(input, axes);
   // Beside float32 a vector has 32-bit indices.
   const bool is_vast = is_floating(input.dtype()) && plan.input_positions > INT32_MAX / 2;
@@ -148,6 +146,13 @@ void max_pool(const Tensor& input, const PoolAxes& axes, const Tensor& values,
   });
   y.commit();
   where.commit();
+}
+
+void max_pool(const Tensor& input, const PoolAxes& axes, const Tensor& values,
+              const Tensor& indices) {
+  if (values.numel() == 0) return;
+  in_pieces(axes, {input, values, indices},
+            [&](const auto& piece) { max_pool_at_once(piece[0], axes, piece[1], piece[2]); });
 }
 
 template <class T>
@@ -173,9 +178,8 @@ void scatter_plane(const PoolPlan& plan, const T* grad, const int64_t* indices, 
   }
 }
 
-void scatter_maxima(const Tensor& grad, const Tensor& indices, const PoolAxes& axes,
-                    const Tensor& result) {
-  if (result.numel() == 0) return;
+void scatter_maxima_at_once(const Tensor& grad, const Tensor& indices, const PoolAxes& axes,
+                            const Tensor& result) {
   const Planned plan(result, axes);
   const Dtype dtype = widened(grad.dtype());
   const Tensor g = plan.read(grad, dtype), where = plan.read(indices, Dtype::Int64);
@@ -192,14 +196,15 @@ void scatter_maxima(const Tensor& grad, const Tensor& indices, const PoolAxes& a
   sums.commit();
 }
 
-void avg_pool(const Tensor& input, const PoolAxes& axes, Counting counting, const Tensor& result) {
+void scatter_maxima(const Tensor& grad, const Tensor& indices, const PoolAxes& axes,
+                    const Tensor& result) {
   if (result.numel() == 0) return;
-  const auto again = [&](const Tensor& x, const Tensor& y, const Tensor&) {
-    avg_pool(x, axes, counting, y);
-  };
-  if (input.rank() > axes.size() && input.is_contiguous() &&
-      split_samples(input, result, {}, again))
-    return;
+  in_pieces(axes, {result, grad, indices},
+            [&](const auto& piece) { scatter_maxima_at_once(piece[1], piece[2], axes, piece[0]); });
+}
+
+void avg_pool_at_once(const Tensor& input, const PoolAxes& axes, Counting counting,
+                      const Tensor& result) {
   const Planned plan(input, axes);
   const Dtype dtype = computed_as(input.dtype());
   const Tensor x = plan.read(input, dtype);
@@ -211,9 +216,14 @@ void avg_pool(const Tensor& input, const PoolAxes& axes, Counting counting, cons
   y.commit();
 }
 
-void avg_pool_backward(const Tensor& grad, const PoolAxes& axes, Counting counting,
-                       const Tensor& result) {
-  if (grad.numel() == 0) return fill(result, 0);
+void avg_pool(const Tensor& input, const PoolAxes& axes, Counting counting, const Tensor& result) {
+  if (result.numel() == 0) return;
+  in_pieces(axes, {input, result},
+            [&](const auto& piece) { avg_pool_at_once(piece[0], axes, counting, piece[1]); });
+}
+
+void avg_pool_backward_at_once(const Tensor& grad, const PoolAxes& axes, Counting counting,
+                               const Tensor& result) {
   const Planned plan(result, axes);
   const Dtype dtype = widened(grad.dtype());
   const Tensor g = plan.read(grad, dtype);
@@ -223,6 +233,14 @@ void avg_pool_backward(const Tensor& grad, const PoolAxes& axes, Counting counti
     TC_ACTIVE_ISA(pool_means_backward<T>(plan, divisors.pointers(), g.data<T>(), sums.data<T>()));
   });
   sums.commit();
+}
+
+void avg_pool_backward(const Tensor& grad, const PoolAxes& axes, Counting counting,
+                       const Tensor& result) {
+  if (grad.numel() == 0) return fill(result, 0);
+  in_pieces(axes, {result, grad}, [&](const auto& piece) {
+    avg_pool_backward_at_once(piece[1], axes, counting, piece[0]);
+  });
 }
 
 }  // namespace

@@ -39,15 +39,16 @@ Key key_of(T value) {
 }
 
 // Puts an item after the `count` sorted ones, then moves it back to its place.
-template <class Key>
-void insert(Item<Key>* items, int64_t count, Item<Key> item) {
+template <class Keyed>
+void insert(Keyed* items, int64_t count, Keyed item) {
   for (; count > 0 && item.key < items[count - 1].key; --count) items[count] = items[count - 1];
   items[count] = item;
 }
 
 // Sorts stably, a byte at a time from the lowest. It may exchange the two buffers.
-template <class Key>
-void sort_items(Item<Key>*& items, Item<Key>*& spare, int64_t count) {
+template <class Keyed>
+void sort_items(Keyed*& items, Keyed*& spare, int64_t count) {
+  using Key = decltype(Keyed::key);
   constexpr int kDigits = sizeof(Key);
   if (count <= 10 * kDigits) {
     for (int64_t i = 1; i < count; ++i) insert(items, i, items[i]);
@@ -61,13 +62,13 @@ void sort_items(Item<Key>*& items, Item<Key>*& spare, int64_t count) {
   }
   for (int d = 0; d < kDigits; ++d) {
     Key* const place = places[d];
-    const Item<Key>* const from = items;
-    Item<Key>* const to = spare;
+    const Keyed* const from = items;
+    Keyed* const to = spare;
     if (place[from[0].key >> 8 * d & 255] == Key(count)) continue;
     for (Key bucket = 0, start = 0; bucket < 256; ++bucket)
       start += std::exchange(place[bucket], start);
     for (int64_t i = 0; i < count; ++i) {
-      const Item<Key> item = from[i];
+      const Keyed item = from[i];
       to[place[item.key >> 8 * d & 255]++] = item;
     }
     std::swap(items, spare);

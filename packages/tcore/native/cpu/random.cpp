@@ -2,9 +2,11 @@
 #include "generated/random.h"
 
 #include "cpu/box_muller.h"
+#include "cpu/cast.h"
 #include "cpu/copy.h"
 #include "cpu/drawing.h"
 #include "shapes/random.h"
+#include "tensor/geometry.h"
 
 namespace tc::cpu {
 namespace {
@@ -136,22 +138,42 @@ void bernoulli(const Tensor& input, double p, Generator* given) {
 }
 
 void bernoulli_each(const Tensor& input, const Tensor& p, Generator* given) {
-  // A copy of p in the memory order of `input`, whose items are then replaced by the outcomes.
-  const Tensor outcomes = empty_like(input, p.dtype(), Device());
-  copy(outcomes, p);
-  with_type<kFloating>(outcomes.dtype(), [&]<class T>() {
+  if (input.numel() == 0) return;
+  Tensor chances = p;
+  if (overlap(input, p) != Overlap::None) copy(chances = empty(p.shape(), p.dtype()), p);
+  with_type<kFloating>(p.dtype(), [&]<class T>() {
     using Wide = std::conditional_t<sizeof(T) == 8, double, float>;
-    const T results[] = {convert<T>(0), convert<T>(1)};
+    const auto chance_at = [](const char* place) {
+      return convert<Wide>(*reinterpret_cast<const T*>(place));
+    };
+    Walk(p.shape()).add(chances).in_memory_order().merge().run(
+        [&](char* const* data, const int64_t* steps, int64_t length) {
+          for (int64_t i = 0; i < length; ++i) {
+            const Wide chance = chance_at(data[0] + i * steps[0]);
+            TC_CHECK(chance >= 0 && chance <= 1, "every probability must be in [0, 1], but one is ",
+                     double{chance});
+          }
+        });
     const Drawing generator(given);
-    T* const items = outcomes.data<T>();
-    for (int64_t i = 0; i < outcomes.numel(); ++i) {
-      const Wide chance = convert<Wide>(items[i]);
-      TC_CHECK(chance >= 0 && chance <= 1, "every probability must be in [0, 1], but one is ",
-               double{chance});
-      items[i] = results[generator->uniform<Wide>() < chance];
-    }
+    Walk(input.shape())
+        .add(input)
+        .add(chances)
+        .in_memory_order()
+        .merge()
+        .run([&](char* const* data, const int64_t* steps, int64_t length) {
+          constexpr int64_t kBatch = 512;
+          bool outcomes[kBatch];
+          for (int64_t first = 0; first < length; first += kBatch) {
+            const int64_t count = length - first < kBatch ? length - first : kBatch;
+            for (int64_t i = 0; i < count; ++i) {
+              outcomes[i] =
+                  generator->uniform<Wide>() < chance_at(data[1] + (first + i) * steps[1]);
+            }
+            cast_row({data[0] + first * steps[0], steps[0], input.dtype()},
+                     dense_row(outcomes, Dtype::Bool), count);
+          }
+        });
   });
-  copy(input, outcomes);
 }
 
 }  // namespace tc::cpu

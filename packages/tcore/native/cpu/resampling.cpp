@@ -1,8 +1,11 @@
 // A resize is one pass for each dimension, and its gradient the same with the taps transposed.
 #include "cpu/resampling.h"
 
+#include <vector>
+
 #include "cpu/channels.h"
 #include "cpu/copy.h"
+#include "cpu/pieces.h"
 #include "generated/resampling.h"
 #include "shapes/resampling.h"
 #include "tensor/geometry.h"
@@ -47,19 +50,33 @@ void resize(const Tensor& source, std::string_view name, bool align_corners, Spa
   if (order.empty()) return copy(result, source);
 
   const MemoryFormat format = source.suggested_format();
-  const Staged target(in_memory_order(result, format), dtype);
-  Tensor from = contiguous(in_memory_order(source, format), dtype);
+  std::vector<shapes::Taps> taps;
   for (const int64_t dim : order) {
-    shapes::Taps taps = shapes::taps_of(axis(dim), dtype);
-    if (is_gradient) taps = shapes::transposed(taps, result.size(dim));
-    const int64_t in_memory = dim - (format != MemoryFormat::Contiguous);
-    Dims shape = from.shape();
-    shape[in_memory] = result.size(dim);
-    const Tensor to = dim == order.back() ? target.tensor() : empty(shape, dtype);
-    run_pass(from, in_memory, taps, to);
-    from = to;
+    taps.push_back(shapes::taps_of(axis(dim), dtype));
+    if (is_gradient) taps.back() = shapes::transposed(taps.back(), result.size(dim));
   }
-  target.commit();
+  // A few planes go through all the passes together, so that what lies between those stays small.
+  const bool grows = result.numel() > source.numel();
+  const auto resize_planes = [&](const auto& pieces) {
+    const Staged target(in_memory_order(pieces[!grows], format), dtype);
+    Tensor from = contiguous(in_memory_order(pieces[grows], format), dtype);
+    for (int64_t i = 0; i < order.size(); ++i) {
+      const int64_t in_memory = order[i] - (format != MemoryFormat::Contiguous);
+      Dims shape = from.shape();
+      shape[in_memory] = result.size(order[i]);
+      const Tensor to = i + 1 == order.size() ? target.tensor() : empty(shape, dtype);
+      run_pass(from, in_memory, taps[i], to);
+      from = to;
+    }
+    target.commit();
+  };
+  const std::array both = grows ? std::array{result, source} : std::array{source, result};
+  if (format == MemoryFormat::Contiguous || source.dtype() != dtype) {
+    return for_each_piece_of_images(both, source.rank() - 2, format, resize_planes);
+  }
+  // Cutting the channels would cost two copies that are otherwise not needed.
+  for_each_piece(both, 1, piece_size(both[0].numel()),
+                 [&](const auto& pieces, IntSpan) { resize_planes(pieces); });
 }
 
 }  // namespace

@@ -46,6 +46,15 @@ void plain(Run target, Run source, int64_t length) {
   } else if constexpr (How == Combine::Replace) {
     std::memcpy(target.data, source.data, length * size);
   } else {
+    // Private copies of a fixed size, which nothing can alias, let the compiler use vectors.
+    constexpr int64_t kBytes = 64, kCount = kBytes / size;
+    for (; length >= kCount; length -= kCount, target.data += kBytes, source.data += kBytes) {
+      char others[kBytes];
+      std::memcpy(others, source.data, kBytes);
+#pragma GCC unroll 16
+      for (int64_t i = 0; i < kCount; ++i)
+        combine<T, How>(target.data + i * size, others + i * size);
+    }
     for (int64_t i = 0; i < length; ++i) {
       combine<T, How>(target.data + i * size, source.data + i * size);
     }
@@ -61,8 +70,25 @@ void displaced(Run target, Run source, Run offsets, int64_t length) {
   }
 }
 
+// `pick` within one contiguous line, where constant steps halve the instructions.
+template <class T>
+int64_t pick_adjacent(char* target, const char* source, const char* indices, uint64_t size,
+                      int64_t length) {
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < length; ++i) {
+    const uint64_t index = load<int64_t>(indices + i * 8);
+    if (index >= size) [[unlikely]]
+      return i;
+    combine<T, Combine::Replace>(target + i * sizeof(T), source + index * sizeof(T));
+  }
+  return length;
+}
+
 template <class T>
 int64_t pick(Run target, Run source, Run indices, int64_t size, int64_t step, int64_t length) {
+  if (target.step == sizeof(T) && source.step == 0 && indices.step == 8 && step == sizeof(T)) {
+    return pick_adjacent<T>(target.data, source.data, indices.data, size, length);
+  }
   for (int64_t i = 0; i < length; ++i) {
     const int64_t index = load<int64_t>(indices.data + i * indices.step);
     if (uint64_t(index) >= uint64_t(size)) [[unlikely]]

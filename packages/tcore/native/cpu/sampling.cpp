@@ -8,14 +8,25 @@
 namespace tc::cpu {
 namespace {
 
+// The weights of one distribution, as float or double.
+template <class S>
+struct Weights {
+  Weights(const Tensor& all, int64_t row)
+      : data(all.data<S>() + row * all.stride(0)), step(all.stride(-1)) {}
+  Widened<S> operator[](int64_t i) const { return convert<Widened<S>>(data[i * step]); }
+
+  const S* data;
+  int64_t step;
+};
+
 void check_weights(const Tensor& weights) {
   const int64_t categories = weights.size(-1);
   with_type<kFloating>(weights.dtype(), [&]<class T>() {
     for (int64_t start = 0; start < weights.numel(); start += categories) {
-      const T* const row = weights.data<T>() + start;
+      const Weights<T> row(weights, start / categories);
       bool any = false;
       for (int64_t i = 0; i < categories; ++i) {
-        const auto weight = convert<std::conditional_t<sizeof(T) == 8, double, float>>(row[i]);
+        const auto weight = row[i];
         TC_CHECK(weight >= 0 && __builtin_isfinite(weight),
                  "the weights must be finite and not negative, but one is ", double{weight});
         any |= weight > 0;
@@ -26,18 +37,19 @@ void check_weights(const Tensor& weights) {
 }
 
 // Inverts each row's cumulative distribution.
-template <class T>
+template <class S>
 void sample_with_replacement(const Tensor& weights, const Tensor& result, Generator* given) {
+  using T = Widened<S>;
   const int64_t categories = weights.size(-1), samples = result.size(-1);
   const Tensor sums = empty({categories}, kDtypeOf<T>);
   T* const cumulative = sums.data<T>();
   int64_t* out = result.data<int64_t>();
   const Drawing generator(given);
   for (int64_t start = 0; start < weights.numel(); start += categories) {
-    const T* const row = weights.data<T>() + start;
+    const Weights<S> row(weights, start / categories);
     T total = 0;
     for (int64_t i = 0; i < categories; ++i) cumulative[i] = total += row[i];
-    TC_CHECK(__builtin_isfinite(total), "the sum of the weights overflows ", weights.dtype());
+    TC_CHECK(__builtin_isfinite(total), "the sum of the weights overflows ", sums.dtype());
     for (int64_t i = 0; i < categories; ++i) cumulative[i] /= total;
     for (int64_t i = 0; i < samples; ++i) {
       const double point = generator->uniform<double>();
@@ -51,7 +63,6 @@ void sample_with_replacement(const Tensor& weights, const Tensor& result, Genera
 void sample_without_replacement(const Tensor& input, const Tensor& result, Generator* given) {
   const Tensor drawn = empty_like(input, input.dtype(), Device());
   exponential(drawn, 1, given);
-  const Tensor weights = contiguous(input), times = contiguous(drawn);
   const int64_t categories = input.size(-1), samples = result.size(-1);
   const Tensor speeds = empty({categories}, Dtype::Float64);
   const Tensor indices = empty({categories}, Dtype::Int64);
@@ -60,7 +71,7 @@ void sample_without_replacement(const Tensor& input, const Tensor& result, Gener
   int64_t* out = result.data<int64_t>();
   for (int64_t start = 0; start < input.numel(); start += categories) {
     with_type<kFloating>(input.dtype(), [&]<class T>() {
-      const T *const row = weights.data<T>() + start, *const time = times.data<T>() + start;
+      const Weights<T> row(input, start / categories), time(drawn, start / categories);
       for (int64_t i = 0; i < categories; ++i) {
         // A time can round to zero, and 0 / 0 has no place in an order.
         speed[i] = row[i] > 0 ? convert<double>(convert<T>(row[i] / time[i])) : -1;
@@ -95,12 +106,10 @@ void randperm(int64_t n, Generator* given, std::optional<Dtype>, std::optional<D
 
 void multinomial(const Tensor& input, int64_t samples, bool replacement, Generator* given,
                  const Tensor& result) {
-  const bool races = !replacement || samples == 1;
-  const Tensor weights = contiguous(input, races ? input.dtype() : widened(input.dtype()));
-  check_weights(weights);
-  if (races) return sample_without_replacement(input, result, given);
-  with_type<kFullFloats>(weights.dtype(),
-                         [&]<class T>() { sample_with_replacement<T>(weights, result, given); });
+  check_weights(input);
+  if (!replacement || samples == 1) return sample_without_replacement(input, result, given);
+  with_type<kFloating>(input.dtype(),
+                       [&]<class T>() { sample_with_replacement<T>(input, result, given); });
 }
 
 }  // namespace tc::cpu

@@ -32,7 +32,9 @@ struct Slab {
 template <class Body>
 void for_each_slab(IntSpan shape, int64_t dim, const Body& body, int64_t most = kSlabElements) {
   const int64_t size = shape[dim], fitting = most / (count_elements(shape) / size);
-  const int64_t step = fitting > 1 ? fitting : 1;
+  // Slabs of nearly one size can reuse each other's buffers.
+  const int64_t count = fitting > 1 ? (size - 1) / fitting + 1 : size,
+                step = (size - 1) / count + 1;
   for (int64_t start = 0; start < size; start += step) {
     body(Slab{shape, dim, start, step < size - start ? step : size - start});
   }

@@ -1,6 +1,6 @@
 // sort and topk.
 #include "cpu/copy.h"
-#include "cpu/half_slabs.h"
+#include "cpu/line_slabs.h"
 #include "cpu/lines.h"
 #include "cpu/radix.h"
 #include "cpu/scratch.h"
@@ -62,10 +62,10 @@ void select_first(const Tensor& input, int64_t dim, bool descending, const Tenso
   const auto again = [&](const Tensor& x, const Tensor& v, const Tensor& i) {
     select_first(x, dim, descending, v, i);
   };
-  if (split_half_lines(input, dim, values, indices, again)) return;
   const shapes::Lines lines(input.shape(), dim);
   const int64_t k = shapes::Lines(values.shape(), dim).length;
   const Dtype dtype = keyed_dtype(input.dtype(), lines.length);
+  if (split_lines(input, dtype, dim, values, indices, again)) return;
   const Tensor source = contiguous(input, dtype);
   const Staged sorted(values, dtype), order(indices, Dtype::Int64);
   with_type<kKeyedDtypes>(dtype, [&]<class T>() {

@@ -1,9 +1,10 @@
 #include "cpu/statistics.h"
 
 #include "cpu/copy.h"
-#include "cpu/half_slabs.h"
+#include "cpu/line_slabs.h"
 #include "cpu/lines.h"
 #include "cpu/reduce.h"
+#include "cpu/scratch.h"
 #include "generated/reductions.h"
 
 namespace tc::cpu {
@@ -50,54 +51,54 @@ void moments(const Tensor& input, std::optional<IntSpan> dim, std::optional<Scal
   copy(spread, squares);
 }
 
-// The position of the first extreme, or of the first NaN, in contiguous halves.
-int64_t extreme_of_halves(const Tensor& input, bool largest) {
-  const auto find = largest ? TC_ACTIVE_ISA(find_extremes<float, true>)
-                            : TC_ACTIVE_ISA(find_extremes<float, false>);
-  const Tensor flat = input.view({input.numel()}, {1}, input.offset());
-  float best = 0;
-  int64_t position = -1;
-  const auto body = [&](const Slab& slab) {
-    if (best != best) return;
-    const Tensor part = contiguous(slab.rows_of(flat), Dtype::Float32);
-    float value;
-    int64_t at;
-    find(part.data<float>(), slab.length, 1, 1, &value, &at);
-    if (position < 0 || !(largest ? value <= best : value >= best))
-      best = value, position = slab.start + at;
-  };
-  for_each_slab(flat.shape(), 0, body, kWidenedElements);
-  return position;
+template <class T>
+void extremes_of_lines(const T* source, const shapes::Lines& lines, bool largest, T* best,
+                       int64_t* where) {
+  const auto find =
+      largest ? TC_ACTIVE_ISA(find_extremes<T, true>) : TC_ACTIVE_ISA(find_extremes<T, false>);
+  for_each_strip(lines, 256, 1 << 15, [&](int64_t outer, int64_t inner, int64_t width) {
+    const int64_t at = outer * lines.inner + inner;
+    find(source + outer * lines.length * lines.inner + inner, lines.length, lines.inner, width,
+         best + at, where + at);
+  });
 }
 
 // `values` may be null.
 void extremes(const Tensor& input, std::optional<int64_t> dim, bool largest, const Tensor& values,
               const Tensor& indices) {
+  const auto lines_of = [&](const Tensor& x) {
+    return dim ? shapes::Lines(x.shape(), *dim) : shapes::Lines({x.numel()}, 0);
+  };
+  const Dtype dtype = !is_floating(input.dtype())          ? Dtype::Int64
+                      : lines_of(input).length > INT32_MAX ? Dtype::Float64
+                                                           : widened(input.dtype());
   const auto again = [&](const Tensor& x, const Tensor& v, const Tensor& i) {
     extremes(x, dim, largest, v, i);
   };
-  if (dim && split_half_lines(input, *dim, values, indices, again)) return;
-  const shapes::Lines lines =
-      dim ? shapes::Lines(input.shape(), *dim) : shapes::Lines({input.numel()}, 0);
-  if (!values && is_half(input.dtype()) && lines.length > kWidenedElements &&
-      lines.length == input.numel() && input.is_contiguous()) {
-    *indices.data<int64_t>() = extreme_of_halves(input, largest);
-    return;
-  }
-  const Dtype dtype = !is_floating(input.dtype()) ? Dtype::Int64
-                      : lines.length > INT32_MAX  ? Dtype::Float64
-                                                  : widened(input.dtype());
-  const Tensor source = contiguous(input, dtype);
+  if (dim && split_lines(input, dtype, *dim, values, indices, again)) return;
   const Staged best(values ? values : empty(indices.shape(), dtype), dtype),
       where(indices, Dtype::Int64);
   with_type<kFullFloats | set_of(Dtype::Int64)>(dtype, [&]<class T>() {
-    const auto find =
-        largest ? TC_ACTIVE_ISA(find_extremes<T, true>) : TC_ACTIVE_ISA(find_extremes<T, false>);
-    for_each_strip(lines, 256, 1 << 15, [&](int64_t outer, int64_t inner, int64_t width) {
-      const int64_t at = outer * lines.inner + inner;
-      find(source.data<T>() + outer * lines.length * lines.inner + inner, lines.length, lines.inner,
-           width, best.data<T>() + at, where.data<int64_t>() + at);
-    });
+    T* const leaders = best.data<T>();
+    int64_t* const positions = where.data<int64_t>();
+    // Takes in the part of every line from position `first` on. The earliest extreme or NaN stays.
+    const auto take = [&](const Tensor& part, int64_t first) {
+      if (first == 0)
+        return extremes_of_lines(part.data<T>(), lines_of(part), largest, leaders, positions);
+      const Scratch<T> rivals(indices.numel());
+      const Scratch<int64_t> places(indices.numel());
+      extremes_of_lines(part.data<T>(), lines_of(part), largest, rivals.data(), places.data());
+      for (int64_t i = 0; i < indices.numel(); ++i) {
+        const T leader = leaders[i], rival = rivals[i];
+        if (leader != leader || (largest ? rival <= leader : rival >= leader)) continue;
+        leaders[i] = rival, positions[i] = first + places[i];
+      }
+    };
+    if (!dim || !is_bulky(input, dtype)) return for_each_block(input, dtype, take);
+    const auto visit = [&](const Slab& slab) {
+      take(contiguous(slab.rows_of(input), dtype), slab.start);
+    };
+    for_each_slab(input.shape(), wrap_dim(*dim, input.rank()), visit, most_converted(dtype));
   });
   best.commit();
   where.commit();

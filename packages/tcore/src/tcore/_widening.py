@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import tcore
-from tcore import _C, Tensor, dtype
+from tcore import Tensor, dtype
+from tcore._slabs import is_large_plain, spans
 
 _HALVES = (tcore.float16, tcore.bfloat16)
 _Result = TypeVar("_Result")
 _Body = TypeVar("_Body", bound=Callable[..., Tensor])
-_LARGE = 1 << 19
 _SLAB_COUNT = 16
 
 
@@ -24,6 +24,13 @@ class Slabs(NamedTuple):
 
 
 _PLANS: dict[Callable[..., Any], Callable[..., Slabs | None]] = {}
+_SELF_WIDENING: set[Callable[..., Any]] = set()
+
+
+def widens_itself(body: _Body) -> _Body:
+    """Gives the body its halves unconverted, so that it holds no float32 copy for long."""
+    _SELF_WIDENING.add(body)
+    return body
 
 
 def slabbed(plan: Callable[..., Slabs | None]) -> Callable[[_Body], _Body]:
@@ -42,20 +49,6 @@ def alike(*tensors: Tensor, along: tuple[int, ...] = (), reduction: int = 0) -> 
     return Slabs(len(tensors), along, reduction) if same else None
 
 
-def is_large_plain_half(first: Tensor, *others: Any) -> bool:
-    """Whether `first` is a large half on the CPU, in a call that nothing records or transforms."""
-    if first.dtype not in _HALVES or first.numel() < _LARGE or _C.is_transforming():
-        return False
-    return all(
-        type(tensor) is Tensor
-        and tensor.device.type == "cpu"
-        and not (tensor.requires_grad and tcore.is_grad_enabled())
-        and not _C.is_marked(tensor)
-        for tensor in (first, *others)
-        if isinstance(tensor, Tensor)
-    )
-
-
 def _cast(value: Any, sources: tuple[dtype, ...], target: dtype) -> Any:
     if isinstance(value, Tensor):
         return value.to(target) if value.dtype in sources else value
@@ -69,23 +62,21 @@ def wide(tensor: Tensor) -> Tensor:
     return tensor.to(tcore.float32) if tensor.dtype in _HALVES else tensor
 
 
-def _by_slabs(body: Callable[..., Any], args: tuple[Any, ...], half: dtype) -> Tensor | None:
+def _by_slabs(body: Callable[..., Any], args: tuple[Any, ...], half: dtype) -> Any:
     """`body` in float32 with no whole float32 temporary, or None if the call does not split."""
     plan = _PLANS[body](*args)
-    # Other layouts decide the strides of the result, which joining slabs would lose.
-    if plan is None or not all(tensor.is_contiguous() for tensor in args[: plan.cut]):
+    if plan is None:
         return None
     shape = args[0].shape
     if not all(-len(shape) <= d < len(shape) for d in plan.along):
         return None
     along = {d % len(shape) for d in plan.along}
-    dim = next((d for d, n in enumerate(shape) if d not in along and n >= _SLAB_COUNT), None)
+    dim = next((d for d, n in enumerate(shape) if d not in along and n >= 2 * _SLAB_COUNT), None)
     if dim is None:
         return None
-    size, step = shape[dim], shape[dim] // _SLAB_COUNT
+    size = shape[dim]
     result: Tensor | None = None
-    for start in range(0, size, step):
-        length = min(step, size - start)
+    for start, length in spans(size, _SLAB_COUNT):
         slabs = [tensor.narrow(dim, start, length) for tensor in args[: plan.cut]]
         part = body(*_cast((*slabs, *args[plan.cut :]), _HALVES, tcore.float32))
         if plan.reduction:
@@ -94,9 +85,11 @@ def _by_slabs(body: Callable[..., Any], args: tuple[Any, ...], half: dtype) -> T
             continue
         place = dim if part.ndim == len(shape) else dim - sum(d < dim for d in along)
         if result is None:
-            result = part.new_empty(
+            result = tcore.empty_permuted(
                 (*part.shape[:place], size, *part.shape[place + 1 :]),
+                sorted(range(part.ndim), key=lambda d: -part.stride(d)),
                 dtype=half if part.dtype == tcore.float32 else part.dtype,
+                device=part.device,
             )
         result.narrow(place, start, length).copy_(part)
     return result
@@ -110,10 +103,12 @@ def widened(body: Callable[..., _Result]) -> Callable[..., _Result]:
         if len(deciding) != 1 or names_dtype or (half := deciding.pop()) not in _HALVES:
             return body(*args)
         result: Any = None
-        if body in _PLANS and is_large_plain_half(*args):
+        if body in _PLANS and args[0].dtype == half and is_large_plain(*args):
             result = _by_slabs(body, args, half)
         if result is None:
-            result = body(*_cast(args, _HALVES, tcore.float32))
+            result = body(
+                *(args if body in _SELF_WIDENING else _cast(args, _HALVES, tcore.float32))
+            )
         return _cast(result, (tcore.float32,), half)
 
     return run

@@ -96,13 +96,21 @@ TC_UNARY(log) TC_UNARY(log2) TC_UNARY(log10) TC_UNARY(log1p)
 TC_UNARY(sin) TC_UNARY(cos) TC_UNARY(tan) TC_UNARY(asin) TC_UNARY(acos) TC_UNARY(atan)
 TC_UNARY(sinh) TC_UNARY(cosh) TC_UNARY(tanh) TC_UNARY(asinh) TC_UNARY(acosh) TC_UNARY(atanh)
 TC_UNARY(erf) TC_UNARY(erfc) TC_UNARY(floor) TC_UNARY(ceil) TC_UNARY(trunc)
-TC_BINARY(atan2) TC_BINARY(copysign) TC_BINARY(fmod) TC_BINARY(hypot) TC_BINARY(pow)
+TC_BINARY(atan2) TC_BINARY(copysign) TC_BINARY(hypot) TC_BINARY(pow)
 #undef TC_UNARY
 #undef TC_BINARY
 
 inline float abs(float x) { return __builtin_fabsf(x); }
 // clang-format on
 inline double abs(double x) { return __builtin_fabs(x); }
+inline double fmod(double a, double b) { return __builtin_fmod(a, b); }
+// The library finds the quotient a bit at a time. In double, one that is below 2^24 cannot round
+// across an integer, and the rest is exact.
+inline float fmod(float a, float b) {
+  const double quotient = double(a) / b;
+  if (!(abs(quotient) < 16777216 && b - b == 0)) return __builtin_fmodf(a, b);
+  return copysign(float(a - double(int(quotient)) * b), a);
+}
 inline float round(float x) { return __builtin_rintf(x); }
 inline double round(double x) { return __builtin_rint(x); }
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import require_rank, wrap_dim, wrap_dims
-from tcore._widening import Slabs, alike, slabbed
+from tcore._widening import Slabs, alike, slabbed, wide, widens_itself
 
 
 def _neighbours(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
@@ -93,17 +93,18 @@ def _areas(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
     if y.dtype == tcore.bool or (isinstance(x, Tensor) and x.dtype == tcore.bool):
         raise RuntimeError("cannot integrate bools; convert them to numbers first")
     size, dim = y.size(dim), wrap_dim(dim, y.ndim)
-    left, right = _neighbours(y, dim)
+    left, right = _neighbours(wide(y), dim)
     if not isinstance(x, Tensor):
         if isinstance(x, bool | complex):
             raise RuntimeError(f"dx must be a real number, not {x}")
-        return (left + right) * float(x)
+        sums = left + right
+        return sums.mul_(float(x)) if sums.is_floating_point() else sums * float(x)
     if x.ndim == 1:
         if x.numel() != size:
             raise RuntimeError(f"x has {x.numel()} points, but y has {size} in dimension {dim}")
         x = _along(x, dim, y.ndim)
     x = x.view((1,) * (y.ndim - x.ndim) + tuple(x.shape))
-    starts, ends = _neighbours(x, dim)
+    starts, ends = _neighbours(wide(x), dim)
     return (left + right) * (ends - starts)
 
 
@@ -111,7 +112,8 @@ def _lanes(y: Tensor, x: Tensor | complex, dim: int) -> Slabs | None:
     return alike(y, x, along=(dim,)) if isinstance(x, Tensor) and x.ndim != 1 else Slabs(1, (dim,))
 
 
-@slabbed(_lanes)
+@widens_itself
+@slabbed(lambda y, x, dim: _lanes(y, x, dim) if isinstance(x, Tensor) else None)
 def trapezoid(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
     if y.size(dim) == 0:
         return y.sum(dim, dtype=y.dtype)
@@ -120,9 +122,11 @@ def trapezoid(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
         return _areas(y, x, dim).sum(dim) / 2
     # Evenly spaced, each inner sample counts once and each end by half.
     ends = _areas(ops.slice(y, dim, step=y.shape[dim] - 1), x, dim).squeeze(dim)
-    return ops.slice(y, dim, 1, -1).sum(dim) * x + ends / 2
+    dtype = ends.dtype if y.is_floating_point() else None
+    return ops.slice(y, dim, 1, -1).sum(dim, dtype=dtype) * x + ends / 2
 
 
+@widens_itself
 @slabbed(_lanes)
 def cumulative_trapezoid(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
     return _areas(y, x, dim).cumsum(wrap_dim(dim, y.ndim)) / 2

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import require_rank, wrap_dim
-from tcore._widening import alike, slabbed, wide
+from tcore._widening import alike, slabbed, wide, widens_itself
 
 # By `compute_mode`: with more rows than this, Euclidean distances come from a matrix product.
 _MOST_ROWS_WITHOUT_PRODUCT = {
@@ -115,9 +115,11 @@ def renorm(input: Tensor, p: complex, dim: int, maxnorm: complex) -> Tensor:
     return (input * factors).contiguous()
 
 
+@widens_itself
 @slabbed(lambda x1, x2, *_: alike(x1, x2, along=(-1,)))
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float, eps: float, keepdim: bool) -> Tensor:
-    return ops.linalg_vector_norm(x1 - x2 + eps, p, -1, keepdim)
+    # The subtraction promotes a half `x2`, unless `x1` has no dimensions.
+    return ops.linalg_vector_norm(wide(x1) - (x2 if x1.ndim else wide(x2)) + eps, p, -1, keepdim)
 
 
 def _unit_vectors(x: Tensor, dim: int, eps: float) -> Tensor:
@@ -126,6 +128,7 @@ def _unit_vectors(x: Tensor, dim: int, eps: float) -> Tensor:
     return x / (length.detach().clamp_min(eps) + (length - length.detach()).nan_to_num())
 
 
+@widens_itself
 @slabbed(lambda x1, x2, dim, _: alike(x1, x2, along=(dim,)))
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int, eps: float) -> Tensor:
     if not eps >= 0:
@@ -134,10 +137,13 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int, eps: float) -> Tensor:
     if not dtype.is_floating_point:
         raise RuntimeError(f"needs a floating tensor, not {x1.dtype} and {x2.dtype}")
     shape = tcore.broadcast_shapes(x1.shape, x2.shape)
-    units = []
-    for x in (x1, x2):
-        x = x.to(dtype).reshape((1,) * (len(shape) - x.ndim) + x.shape)
+
+    def unit(x: Tensor) -> Tensor:
+        x = x.to(tcore.promote_types(dtype, tcore.float32)).reshape(
+            (1,) * (len(shape) - x.ndim) + x.shape
+        )
         if shape and x.size(dim) != shape[dim]:
             x = x.expand(shape)
-        units.append(_unit_vectors(x, dim, eps))
-    return ops.sum(units[0] * units[1], dim)
+        return _unit_vectors(x, dim, eps)
+
+    return ops.sum(unit(x1) * unit(x2), dim)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import tcore
 from tcore import Tensor
 from tcore._composites.views import wrap_dim
+from tcore._slabs import is_large_plain
 
 # Steps that need 64 bits or more for each element take about this many at a time.
 _BLOCK = 1 << 16
@@ -24,7 +25,8 @@ class _Groups(NamedTuple):
 
 def _kept(items: Tensor, mask: Tensor) -> Tensor:
     """`items[mask]`, without its table of all the positions."""
-    if len(items) <= _BLOCK or items.requires_grad:
+    is_vector = items.ndim == 1 and items.is_contiguous() and items.device.type == "cpu"
+    if is_vector or len(items) <= _BLOCK or items.requires_grad:
         return items[mask]
     # The positions of a block take 8 bytes each, however narrow the items are.
     block = _BLOCK if items.element_size() > 2 else _BLOCK // 4
@@ -50,7 +52,11 @@ def _runs(items: Tensor, inverse: bool, counts: bool) -> _Groups:
 
 
 def _counted(vector: Tensor, least: int, inverse: bool, counts: bool) -> _Groups:
-    offsets = vector.long() - least if least else vector.long()
+    offsets = vector.to(tcore.int64, copy=True).sub_(least) if least else vector
+    if offsets.dtype == tcore.bool:
+        offsets = offsets.view(tcore.uint8)
+    if inverse or offsets.dtype not in (tcore.uint8, tcore.int8, tcore.int16, tcore.int32):
+        offsets = offsets.long()
     tally = offsets.bincount()
     is_present = tally > 0
     present = is_present.nonzero().view(-1)
@@ -61,11 +67,26 @@ def _counted(vector: Tensor, least: int, inverse: bool, counts: bool) -> _Groups
     )
 
 
+def _by_bit_patterns(vector: Tensor, inverse: bool, counts: bool) -> _Groups:
+    """Halves have few patterns, which are counted and then sorted. Only the zeros share a value."""
+    patterns = _counted(vector.view(tcore.int16), -(1 << 15), inverse, counts)
+    values, places, _ = _distinct(patterns.values.view(vector.dtype), inverse=True, counts=False)
+    assert places is not None
+    tally = None
+    if patterns.counts is not None:
+        tally = places.new_zeros(len(values)).index_add_(0, places, patterns.counts)
+    return _Groups(values, None if patterns.inverse is None else places[patterns.inverse], tally)
+
+
 def _distinct(vector: Tensor, inverse: bool, counts: bool) -> _Groups:
     if len(vector) and not vector.is_floating_point():
         least, most = int(vector.min()), int(vector.max())
+        least = 0 if least >= 0 and most < min(len(vector), _BLOCK) else least
         if most - least < len(vector):  # few enough values to count without sorting
             return _counted(vector, least, inverse, counts)
+    is_half = vector.dtype in (tcore.float16, tcore.bfloat16)
+    if is_half and is_large_plain(vector) and not vector.max().isnan():
+        return _by_bit_patterns(vector, inverse, counts)
     if not inverse:
         return _runs(vector.sort()[0], inverse, counts)
     ordered, order = vector.sort()
@@ -96,13 +117,14 @@ def _row_ranks(matrix: Tensor) -> Tensor:
     rows, columns = matrix.shape
     # Each band costs a sort of all the rows, so there are never very many.
     least = columns // 32 + 1
-    start = max(_BLOCK // rows, least)
+    block = _BLOCK * min(matrix.element_size(), 4) // 4
+    start = max(block // rows, least)
     ranks = _band_ranks(matrix[:, :start])
     while start < columns:
         tied = (ranks.bincount() > 1)[ranks].nonzero().view(-1)
         if not len(tied):
             break
-        end = start + max(_BLOCK // len(tied), least)
+        end = start + max(block // len(tied), least)
         keys = (ranks * rows).index_add_(0, tied, _band_ranks(matrix[tied, start:end]))
         ranks, start = _ranks(keys)[0], end
     return ranks

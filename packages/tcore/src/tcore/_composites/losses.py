@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from tcore import Tensor, ops
-from tcore._widening import widened
+from tcore._widening import Slabs, alike, slabbed, wide, widened, widens_itself
 
 NONE, MEAN, SUM = range(3)
 
@@ -99,14 +99,22 @@ def _weighted(log_probabilities: Tensor, weight: Tensor | None, dim: int) -> Ten
     return log_probabilities * ops.reshape(weight, [classes, *trailing])
 
 
+def _samples(
+    input: Tensor, target: Tensor, _: Tensor | None, reduction: int, __: float
+) -> Slabs | None:
+    return alike(input, target, along=(int(input.ndim > 1),), reduction=reduction)
+
+
 @widened
+@widens_itself
+@slabbed(_samples)
 def _with_probabilities(
     input: Tensor, target: Tensor, weight: Tensor | None, reduction: int, smoothing: float
 ) -> Tensor:
     dim = int(input.ndim > 1)
     if smoothing > 0:
-        target = target * (1 - smoothing) + smoothing / max(input.shape[dim], 1)
-    terms = _weighted(ops._log_softmax(input, dim, False), weight, dim) * target
+        target = wide(target) * (1 - smoothing) + smoothing / max(input.shape[dim], 1)
+    terms = _weighted(ops._log_softmax(wide(input), dim, False), weight, dim) * target
     return reduced(-ops.sum(terms, dim), reduction)
 
 

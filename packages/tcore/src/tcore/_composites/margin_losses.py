@@ -7,7 +7,7 @@ import math
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.losses import NONE, reduced
-from tcore._widening import alike, slabbed
+from tcore._widening import alike, slabbed, wide, widens_itself
 
 _BLOCK_ELEMENTS = 1 << 15
 
@@ -47,6 +47,7 @@ def cosine_embedding_loss(
     return reduced(ops.where(target == 1, 1 - cosine, apart), reduction)
 
 
+@widens_itself
 @slabbed(lambda *args: alike(*args[:3], along=(-1,), reduction=args[-1]))
 def triplet_margin_loss(
     anchor: Tensor,
@@ -63,6 +64,9 @@ def triplet_margin_loss(
             "anchor, positive and negative must have as many dimensions as each other, "
             f"but their shapes are {_shapes(anchor, positive, negative)}"
         )
+    anchor = wide(anchor)
+    if swap:
+        positive, negative = wide(positive), wide(negative)
     near, far = (ops.pairwise_distance(anchor, x, p, eps) for x in (positive, negative))
     if swap:
         far = ops.minimum(far, ops.pairwise_distance(positive, negative, p, eps))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import tcore
 from tcore import ops
-from tcore._widening import is_large_plain_half
+from tcore._slabs import is_large_plain
 
 if TYPE_CHECKING:
     from tcore import Tensor
@@ -22,7 +22,7 @@ def nan_to_num(
         return ops.clone(input)
     largest = tcore.finfo(input.dtype).max
     result = ops.where(ops.isnan(input), 0.0 if nan is None else nan, input)
-    in_place = is_large_plain_half(input)
+    in_place = is_large_plain(input)
     for sign, given in ((1, posinf), (-1, neginf)):
         value = sign * largest if given is None else given
         if in_place:

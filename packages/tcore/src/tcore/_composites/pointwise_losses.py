@@ -7,6 +7,7 @@ import math
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.losses import reduced
+from tcore._widening import alike, slabbed, wide, widens_itself
 
 
 def check_range(input: Tensor, low: float, high: float, message: str) -> Tensor:
@@ -84,6 +85,7 @@ def binary_cross_entropy_with_logits(
     return reduced(losses if weight is None else losses * weight, reduction).to(target.dtype)
 
 
+@slabbed(lambda input, target, reduction: alike(input, target, reduction=reduction))
 def soft_margin_loss(input: Tensor, target: Tensor, reduction: int) -> Tensor:
     _check_fits("the target", target, input)
     return -reduced(ops.log_sigmoid(input * target.to(input.dtype)), reduction)
@@ -95,9 +97,14 @@ def kl_div(input: Tensor, target: Tensor, reduction: int, log_target: bool) -> T
     return reduced(ops._relative_entropy(input, target, log_target), reduction)
 
 
+@widens_itself
+@slabbed(lambda *args: alike(*args[:2], reduction=args[-1]))
 def poisson_nll_loss(
     input: Tensor, target: Tensor, log_input: bool, full: bool, eps: float, reduction: int
 ) -> Tensor:
+    input = wide(input)
+    if full or not input.ndim:  # otherwise each product promotes it
+        target = wide(target)
     losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
     if full:
         small = target <= 1

@@ -7,6 +7,7 @@ import math
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.reductions import Dims, reduced_sizes
+from tcore._widening import wide, widens_itself
 
 
 def mean(grad: Tensor, size: tuple[int, ...], dim: Dims, keepdim: bool) -> Tensor:
@@ -46,6 +47,7 @@ def selection(
     return ops.scatter(ops.new_zeros(grad, size), dim, indices, grad)
 
 
+@widens_itself
 def moments(
     grad_variance: Tensor,
     grad_mean: Tensor,
@@ -60,8 +62,8 @@ def moments(
 
     count = math.prod(reduced_sizes(input.shape, dim))
     freedom = max(count - (1 if correction is None else correction), 0)
-    slope = repeated(2 * grad_variance / freedom)
-    return slope * (input - repeated(center)) + repeated(grad_mean / count)
+    slope = repeated(2 * wide(grad_variance) / freedom)
+    return slope * (input - repeated(wide(center))) + repeated(wide(grad_mean) / count)
 
 
 def over_root(grad: Tensor, root: Tensor) -> Tensor:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import wrap_dims
-from tcore._widening import Slabs, is_large_plain_half, slabbed
+from tcore._slabs import is_large_plain, outermost_dim, reduce_by_slabs
+from tcore._widening import wide, widens_itself
 
 Dims = tuple[int, ...] | None
 
@@ -33,16 +34,30 @@ def sum_to_size(input: Tensor, size: tuple[int, ...]) -> Tensor:
     return ops.view(ops.sum(input, dims, True), size) if dims or not size else input
 
 
-@slabbed(lambda _, dim, keepdim: Slabs(1, tuple(dim)) if dim else None)
+def _named(dim: int | Sequence[int] | None, rank: int) -> list[int]:
+    """The dimensions to reduce, counted from 0."""
+    return wrap_dims([dim] if isinstance(dim, int) else dim or range(rank), rank)
+
+
+def _logsumexp(input: Tensor, dim: Sequence[int], keepdim: bool) -> Tensor:
+    shift = ops.amax(ops.real(ops.detach(input)), dim, keepdim)
+    shift = ops.masked_fill(wide(shift), ops.isinf(shift), 0)
+    shifted = input - ops._unreduce(shift, input.shape, dim, keepdim)
+    return ops.log(ops.sum(shifted.exp_(), dim, keepdim)) + shift
+
+
+@widens_itself
 def logsumexp(input: Tensor, dim: tuple[int, ...], keepdim: bool) -> Tensor:
     if not (input.dtype.is_floating_point or input.dtype.is_complex):
         input = input.to(tcore.get_default_dtype())
     if input.numel() == 0:
         return ops.sum(input, dim, keepdim) - math.inf
-    shift = ops.amax(ops.real(ops.detach(input)), dim, keepdim)
-    shift = ops.masked_fill(shift, ops.isinf(shift), 0)
-    shifted = input - ops._unreduce(shift, input.shape, dim, keepdim)
-    return ops.log(ops.sum(ops.exp(shifted), dim, keepdim)) + shift
+    if input.element_size() != 2 or not is_large_plain(input):
+        return _logsumexp(input, dim, keepdim)
+    dims = _named(dim, input.ndim)
+    return reduce_by_slabs(
+        input, dims, keepdim, 16, lambda x: _logsumexp(x, dims, True), ops.logaddexp
+    )
 
 
 def in_norm_dtype(input: Tensor, dtype: tcore.dtype | None) -> Tensor:
@@ -66,6 +81,23 @@ def _power_norm(sizes: Tensor, order: float, dim: Dims, keepdim: bool) -> Tensor
     return ops.masked_fill(ops.masked_fill(total, is_zero, 1) ** (1 / order), is_zero, 0)
 
 
+def _norm_by_slabs(input: Tensor, order: float, dims: Sequence[int], keepdim: bool) -> Tensor:
+    if math.isinf(order):
+        extreme, combine = (ops.amax, ops.maximum) if order > 0 else (ops.amin, ops.minimum)
+        return reduce_by_slabs(
+            input, dims, keepdim, 32, lambda x: extreme(ops.abs(x), dims, True), combine
+        )
+
+    def total(part: Tensor) -> Tensor:
+        sizes = wide(ops.abs(part))
+        if order == 0:
+            sizes.masked_fill_(sizes != 0, 1)
+        return ops.sum(sizes if order in (0, 1) else sizes.pow_(order), dims, True)
+
+    sums = reduce_by_slabs(input, dims, keepdim, 32, total, ops.add)
+    return (sums if order in (0, 1) else sums.pow_(1 / order)).to(input.dtype.to_real())
+
+
 def vector_norm(
     input: Tensor, order: complex, dim: Dims, keepdim: bool, dtype: tcore.dtype | None
 ) -> Tensor:
@@ -80,6 +112,8 @@ def vector_norm(
             f"the order {order} needs at least one element, but the shape {tuple(input.shape)} "
             "has an empty dimension among those to reduce"
         )
+    if is_large_plain(input):
+        return _norm_by_slabs(input, order, _named(dim, input.ndim), keepdim)
     sizes = ops.abs(input)
     if math.isinf(order):
         return ops.amax(sizes, dim, keepdim) if order > 0 else ops.amin(sizes, dim, keepdim)
@@ -87,8 +121,7 @@ def vector_norm(
         return ops.sum(ops.masked_fill(sizes, sizes != 0, 1), dim, keepdim)
     if order == 1:
         return ops.sum(sizes, dim, keepdim)
-    wide = sizes.to(tcore.promote_types(sizes.dtype, tcore.float32))
-    return _power_norm(wide, order, dim, keepdim).to(sizes.dtype)
+    return _power_norm(wide(sizes), order, dim, keepdim).to(sizes.dtype)
 
 
 def named_norm(
@@ -106,20 +139,36 @@ def named_norm(
 
 
 def count_nonzero(input: Tensor, dim: int | Sequence[int] | None) -> Tensor:
-    if dim in (None, ()) and is_large_plain_half(input):
-        # A whole mask would be half as large as the input.
-        return ops.stack([ops.ne(part, 0).sum() for part in input.chunk(8)]).sum()
-    return ops.sum(ops.ne(input, 0), dim)
+    if not is_large_plain(input):
+        return ops.sum(ops.ne(input, 0), dim)
+    dims = _named(dim, input.ndim)
+    return reduce_by_slabs(input, dims, False, 8, lambda x: ops.ne(x, 0).sum(dims, True), ops.add)
 
 
 def equal(input: Tensor, other: Tensor) -> bool:
     if input.shape != other.shape:
         return False
-    if is_large_plain_half(input, other):
-        return all(
-            ops.all(ops.eq(a, b)) for a, b in zip(input.chunk(8), other.chunk(8), strict=True)
-        )
+    if is_large_plain(input, other):
+        cut = outermost_dim(input, 8)
+        pairs = zip(input.chunk(8, cut), other.chunk(8, cut), strict=True)
+        return all(ops.all(ops.eq(a, b)) for a, b in pairs)
     return bool(ops.all(ops.eq(input, other)))
+
+
+def _bits(input: Tensor) -> Tensor:
+    """A copy of each element as 64 bits."""
+    dtype = tcore.float64 if input.is_floating_point() else tcore.int64
+    return input.to(dtype, copy=True).view(tcore.int64)
+
+
+def _xor_along(bits: Tensor, dims: Sequence[int]) -> Tensor:
+    """Folds each dimension in half, in place, until it has one position."""
+    for d in dims:
+        while half := bits.shape[d] // 2:
+            rest = bits.shape[d] - half
+            bits.narrow(d, 0, half).bitwise_xor_(bits.narrow(d, rest, half))
+            bits = bits.narrow(d, 0, rest)
+    return bits
 
 
 def hash_tensor(input: Tensor, dim: Sequence[int], keepdim: bool, mode: int) -> Tensor:
@@ -131,22 +180,14 @@ def hash_tensor(input: Tensor, dim: Sequence[int], keepdim: bool, mode: int) -> 
     if any(input.shape[d] == 0 for d in dims):
         kind = IndexError if dim else RuntimeError
         raise kind(f"cannot hash an empty dimension of shape {tuple(input.shape)}")
-    wide = tcore.float64 if input.is_floating_point() else tcore.int64
-    # Parts of the longest dimension are folded into the first, to keep the copies small.
-    longest = max(dims, key=input.size, default=None)
+    # Parts of one dimension are folded into the first, to keep the copies small.
     whole = input.detach()
-    count = 64 if is_large_plain_half(whole) else 16
-    first, *others = (
-        [whole] if longest is None or whole.numel() < 1 << 16 else whole.chunk(count, longest)
-    )
-    bits = first.to(wide, copy=True).view(tcore.int64)
+    cut = max(dims, key=lambda d: (min(input.shape[d], 64), input.stride(d)), default=None)
+    first, *others = [whole] if cut is None or whole.numel() < 1 << 16 else whole.chunk(64, cut)
+    bits = _bits(first)
     for part in others:
-        bits[tuple(map(slice, part.shape))].bitwise_xor_(part.to(wide).view(tcore.int64))
-    for d in dims:
-        while half := bits.shape[d] // 2:
-            rest = bits.shape[d] - half
-            bits.narrow(d, 0, half).bitwise_xor_(bits.narrow(d, rest, half))
-            bits = bits.narrow(d, 0, rest)
+        bits[tuple(map(slice, part.shape))].bitwise_xor_(_bits(part))
+    bits = _xor_along(bits, dims)
     return (bits if keepdim else bits.squeeze(list(dims))).to(tcore.uint64)
 
 

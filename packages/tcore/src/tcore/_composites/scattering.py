@@ -7,6 +7,8 @@ import math
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import wrap_dim
+from tcore._slabs import is_large_plain
+from tcore._widening import wide, widens_itself
 
 _REDUCTIONS = ("prod", "mean", "amax", "amin", "sum")
 _SYNONYMS = {"max": "amax", "min": "amin"}
@@ -37,25 +39,30 @@ def _fold_into(
     return ops._scatter_extreme_(target, dim, index, src, reduce == "amax")
 
 
+@widens_itself
 def fold(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool
 ) -> Tensor:
+    if input.dtype == src.dtype and not is_large_plain(input, src):  # whose kernel rounds once
+        input, src = wide(input), wide(src)
     return _fold_into(_dense_copy(input), dim, index, src, reduce, include_self)
 
 
 def _mean(input: Tensor, dim: int, index: Tensor, src: Tensor, include_self: bool) -> Tensor:
     if input.dtype == tcore.bool:
         raise NotImplementedError("bool tensors have no mean: convert with .float()")
-    total = fold(input, dim, index, src, "sum", include_self)
+    total = _fold_into(_dense_copy(input), dim, index, src, "sum", include_self)
     # Where the index is expanded, the counts are the same all along.
     for d in range(index.ndim if index.ndim == input.ndim else 0):
         if index.stride(d) == 0 and index.shape[d] == input.shape[d] > 1 and d != dim % index.ndim:
             index, input = index.narrow(d, 0, 1), input.narrow(d, 0, 1)
-    counts = input.new_full(input.shape, int(include_self), dtype=tcore.int64)
+    is_short = is_large_plain(input) and index.numel() < 2**31 - 1
+    dtype = tcore.int32 if is_short else tcore.int64
+    counts = input.new_full(input.shape, int(include_self), dtype=dtype)
     counts.scatter_(dim, index, 1, reduce="add").clamp_min_(1)
     if total.is_floating_point() or total.is_complex():
         return total.div_(counts)
-    return (total // counts).to(total.dtype)
+    return total.floor_divide_(counts) if is_short else (total // counts).to(total.dtype)
 
 
 def scatter_reduce(
@@ -64,8 +71,9 @@ def scatter_reduce(
     reduce = _reduction(reduce, _REDUCTIONS)
     if reduce == "mean":
         return _mean(input, dim, index, src, include_self)
-    linear = reduce == "sum"
-    return (fold if linear else ops._scatter_fold)(input, dim, index, src, reduce, include_self)
+    if reduce == "sum":
+        return _fold_into(_dense_copy(input), dim, index, src, reduce, include_self)
+    return ops._scatter_fold(input, dim, index, src, reduce, include_self)
 
 
 def scatter_reduce_(
@@ -220,6 +228,13 @@ def take(input: Tensor, index: Tensor) -> Tensor:
 
 
 def put_(input: Tensor, index: Tensor, source: Tensor, accumulate: bool) -> Tensor:
+    # As in `take`, a copy costs less than unravelling the positions.
+    if (
+        not input.is_contiguous()
+        and is_large_plain(index, input, source)
+        and input.numel() <= 8 * index.numel()
+    ):
+        return input.copy_(put_(input.contiguous(), index, source, accumulate))
     target, coordinates = _located(input, index)
     _check_source(input, source)
     if source.numel() != index.numel():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ _NORMS = ("backward", "ortho", "forward")
 # NumPy copies all that it is given whenever it converts or works in place, so it gets this many
 # elements at a time, though never too few lines to fill its vectors.
 _BLOCK, _FEWEST_LINES = 1 << 15, 8
+# NumPy uses one thread, and releases the GIL. So many blocks are worth starting another for.
+_BLOCKS_PER_THREAD = 4
 
 
 def _check(
@@ -90,12 +93,25 @@ def _run(
     # So let it divide by n, and undo that, unless the transform is short.
     undone = normalization == 0 and n >= 16 and np.finfo(out.dtype).bits == 32
     scaling = 2 if undone else normalization
-    for lines, into in _blocks(source, out, axis):
-        if transform is np.fft.fft:
-            lines = lines.astype(out.dtype, copy=False)
-        transform(lines, n, axis, _NORMS[scaling if forward else 2 - scaling], out=into)
-        if undone:
-            np.multiply(into, n, out=into)
+
+    @np.errstate(all="ignore")
+    def work(blocks: list[tuple[Array, Array]]) -> None:
+        for lines, into in blocks:
+            transform(lines, n, axis, _NORMS[scaling if forward else 2 - scaling], out=into)
+            if undone:
+                parts = into.view(into.real.dtype) if into.flags.c_contiguous else into
+                np.multiply(parts, n, out=parts)
+
+    blocks = list(_blocks(source, out, axis))
+    threads = min(tcore.get_num_threads(), len(blocks) // _BLOCKS_PER_THREAD)
+    if threads < 2:
+        work(blocks)
+        return out
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(work, blocks[first::threads]) for first in range(1, threads)]
+        work(blocks[::threads])
+    for other in others:
+        other.result()
     return out
 
 
@@ -119,9 +135,12 @@ def r2c(
     input: Tensor, dim: Sequence[int], normalization: int, onesided: bool, result: Tensor
 ) -> None:
     source, out = share_tensor(input), share_tensor(result)
-    if onesided:
-        source = _run(np.fft.rfft, source, source.shape[dim[-1]], dim[-1], normalization, out)
-    _along_each(source, dim[:-1] if onesided else dim, normalization, True, out)
+    n = source.shape[dim[-1]]
+    bins, before = n // 2 + 1, (slice(None),) * dim[-1]
+    half = _run(np.fft.rfft, source, n, dim[-1], normalization, out[(*before, slice(bins))])
+    if not onesided:  # the spectrum of a real line is symmetric
+        np.conjugate(half[(*before, slice(n - bins, 0, -1))], out=out[(*before, slice(bins, None))])
+    _along_each(out, dim[:-1], normalization, True, out)
 
 
 @np.errstate(all="ignore")

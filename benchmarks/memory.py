@@ -1,0 +1,161 @@
+"""Compare the peak memory and the time of single calls on a million elements with PyTorch's.
+
+    python memory.py [PATTERN ...] [--all] [--without-scipy]
+
+A pattern is a regular expression, searched for in names such as "bfloat16 line cumsum(x, -1)".
+The calls are in memory_calls.py; those that PyTorch refuses for a dtype are left out. Each runs in
+a fresh fork, on one thread. Memory is the growth of the peak resident size, results included, and
+time is CPU time. The exit status is 1 if a call fails or takes more than twice PyTorch's memory.
+One that takes more than four times PyTorch's time is flagged. This needs Linux with glibc.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+import functools
+import importlib
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memory_calls import Case, cases, inputs
+
+MEMORY_RATIO, TIME_RATIO = 2, 4
+# The kernel counts resident pages in batches of 128 KiB for each processor.
+NOISE_MIB, NOISE_MS = 0.4, 0.2
+SIDE = 1000
+REPEAT_MS, MOST_REPEATS, TIMEOUT_SECONDS = 8, 3, 120
+PR_SET_THP_DISABLE = 41
+RUNNERS = {"pytorch": [], "tcore": ["-m", "tcore.compat"]}
+
+
+class Cost(NamedTuple):
+    mib: float
+    ms: float
+
+
+def resident_mib() -> tuple[float, float]:
+    """The peak, and the present size of mapped files, which is code that a first call pages in."""
+    status = Path("/proc/self/status").read_text()
+    peak, files = re.findall(r"(?:VmHWM|RssFile):\s+(\d+)", status)
+    return int(peak) / 1024, int(files) / 1024
+
+
+def cpu_ms(call: Callable[[], Any]) -> float:
+    start = time.process_time()
+    call()
+    return (time.process_time() - start) * 1e3
+
+
+def measure(call: Callable[[], Any]) -> Cost:
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    peak, files = resident_mib()
+    times = [cpu_ms(call)]
+    new_peak, new_files = resident_mib()
+    # The first call pays for fresh pages, which matters unless it is slow anyway.
+    if times[0] < 10 * REPEAT_MS:
+        times.append(cpu_ms(call))
+    while sum(times[1:]) < REPEAT_MS and 1 < len(times) <= MOST_REPEATS:
+        times.append(cpu_ms(call))
+    return Cost(max(new_peak - peak - (new_files - files), 0), min(times))
+
+
+def serve(chosen: list[Case]) -> None:
+    """Print a line for each case: its cost, or why it has none."""
+    libc = ctypes.CDLL(None)
+    libc.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)  # huge pages would round growth to 2 MiB
+    warnings.simplefilter("ignore")
+    torch = importlib.import_module("torch")
+    torch.set_num_threads(1)
+    # Nothing large is freed in this process, so no allocator has idle memory to hide growth in.
+    names = functools.cache(functools.partial(inputs, torch))
+    for case in chosen:
+        code = compile(case.call, case.call, "eval")
+        large = names(case.dtype, case.layout, SIDE)
+        try:
+            eval(code, names(case.dtype, case.layout, case.warm_up_side))
+        except Exception as error:
+            print(json.dumps(repr(error)), flush=True)
+            continue
+        libc.malloc_trim(0)
+        if not (child := os.fork()):
+            signal.alarm(TIMEOUT_SECONDS)
+            try:
+                print(json.dumps(measure(functools.partial(eval, code, large))), flush=True)
+                os._exit(0)
+            finally:
+                os._exit(1)
+        if status := os.waitpid(child, 0)[1]:
+            print(json.dumps(f"ended with {os.waitstatus_to_exitcode(status)}"), flush=True)
+
+
+def verdicts(ours: Cost, theirs: Cost) -> list[str]:
+    over = ours.mib > MEMORY_RATIO * theirs.mib + NOISE_MIB
+    slow = ours.ms > TIME_RATIO * theirs.ms + NOISE_MS
+    return ["over"] * over + ["slow"] * slow
+
+
+def compare(chosen: list[Case], shows_all: bool) -> bool:
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    workers = [
+        subprocess.Popen(
+            [sys.executable, *prefix, __file__, "--worker", *sys.argv[1:]],
+            stdout=subprocess.PIPE,
+            env=environment,
+        )
+        for prefix in RUNNERS.values()
+    ]
+    counts = dict.fromkeys(["compared", "over", "slow", "failed"], 0)
+    print(f"{'':72}{'PyTorch':>8}{'tcore':>8}{'PyTorch':>13}{'tcore':>8}")
+    for case, *lines in zip(chosen, *(worker.stdout or () for worker in workers), strict=True):
+        first, second = map(json.loads, lines)
+        if isinstance(first, str):
+            if shows_all:
+                print(f"{case.name:72}left out: {first[:60]}")
+            continue
+        if isinstance(second, str):
+            found, figures = ["failed"], second
+        else:
+            theirs, ours = Cost(*first), Cost(*second)
+            found = verdicts(ours, theirs)
+            figures = f"{theirs.mib:8.1f}{ours.mib:8.1f} MiB {theirs.ms:8.1f}{ours.ms:8.1f} ms"
+        for word in ["compared", *found]:
+            counts[word] += 1
+        if found or shows_all:
+            print(f"{case.name:72}{figures}", *found, flush=True)
+    for worker in workers:
+        worker.wait()
+    print("memory:", ", ".join(f"{count} {word}" for word, count in counts.items()))
+    return counts["compared"] > 0 and not counts["over"] and not counts["failed"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("patterns", nargs="*", default=[""], type=str, metavar="PATTERN")
+    parser.add_argument("--all", action="store_true", help="also print the calls that pass")
+    parser.add_argument("--without-scipy", action="store_true", help="hide SciPy from both sides")
+    parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    chosen = [case for case in cases() if any(re.search(p, case.name) for p in options.patterns)]
+    if not chosen:
+        parser.error(f"no call matches {options.patterns}")
+    if not options.worker:
+        sys.exit(0 if compare(chosen, options.all) else 1)
+    if options.without_scipy:
+        sys.modules["scipy"] = None  # type: ignore[assignment]
+    serve(chosen)
+
+
+if __name__ == "__main__":
+    main()
