@@ -104,9 +104,14 @@ def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
         for dim, size in enumerate(sizes, -len(sizes)):
             if size < 0:
                 raise ValueError(f"broadcast_shapes: the shape {shape} has a negative size")
-            if common[dim] == 1:
+            # A trace insists on the outcome of each comparison of a traced size, so those go last.
+            if type(common[dim]) is int and common[dim] == 1:
                 common[dim] = size
-            elif size not in (1, common[dim]):
+            elif (type(size) is int and size == 1) or size in (common[dim], 1):
+                continue
+            elif common[dim] == 1:
+                common[dim] = size
+            else:
                 raise RuntimeError(
                     f"broadcast_shapes: cannot broadcast {shapes}: dimension {dim} has the sizes "
                     f"{common[dim]} and {size}, which must be equal or 1"

@@ -10,6 +10,7 @@ ALIASES = {
     "torch.jit._script_if_tracing": "tnn.jit:script_if_tracing",
     "torch.jit._unwrap_optional": "tnn.jit._script:unchanged",
     "torch.onnx": "tnn.onnx",
+    "torch.export.Dim": "tnn.onnx:Dim",
     "torch.optim": "tnn.optim",
     "torch._dynamo.OptimizedModule": "tnn.compiler:OptimizedModule",
     "torch._dynamo.disable": "tnn.compiler:disable",

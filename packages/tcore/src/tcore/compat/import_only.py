@@ -91,7 +91,7 @@ IMPORT_ONLY: dict[str, Names] = {
     "torch._inductor.config": Names(),
     "torch._subclasses": _FAKE_TENSORS,
     "torch._subclasses.fake_tensor": _FAKE_TENSORS,
-    "torch.export": Names(classes="Dim ExportedProgram", functions="export load save"),
+    "torch.export": Names(classes="ExportedProgram", functions="export load save"),
     "torch.fx": Names(
         classes="Graph GraphModule Interpreter Node Proxy Tracer Transformer",
         functions="symbolic_trace",
@@ -111,7 +111,7 @@ IMPORT_ONLY: dict[str, Names] = {
         functions="and_masks create_block_mask create_mask flex_attention or_masks",
         values={"_DEFAULT_SPARSE_BLOCK_SIZE": 128},
     ),
-    "torch.onnx": Names(classes="ONNXProgram", hints="register_custom_op_symbolic"),
+    "torch.onnx": Names(hints="register_custom_op_symbolic"),
     "torch.onnx.symbolic_helper": Names(functions="_get_tensor_sizes", markers="parse_args"),
     "torch.onnx.symbolic_opset11": Names(functions="select squeeze unsqueeze"),
     "torch.utils.cpp_extension": Names(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -109,7 +110,7 @@ def interpolate(
     resize = _resize_op(input, mode, align_corners, antialias)
     if factors is not None and (recompute_scale_factor or mode == "area"):
         pairs = zip(input.shape[2:], factors, strict=True)
-        sizes, factors = [int(old * factor) for old, factor in pairs], None
+        sizes, factors = [math.trunc(old * factor) for old, factor in pairs], None
     corners = () if mode in _WITHOUT_CORNERS else (bool(align_corners),)
     result: Tensor = (
         resize(input, sizes) if mode == "area" else resize.vec(input, sizes, *corners, factors)
@@ -196,7 +197,8 @@ def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None =
     aligns, rank = _aligns("affine_grid", align_corners), len(size) - 2
     if rank not in (2, 3):
         raise NotImplementedError(f"affine_grid: size needs 4 or 5 items, got {tuple(size)}")
-    if not theta.is_floating_point() or theta.shape[1:] != (rank, rank + 1) or min(size) <= 0:
+    is_empty = any(length <= 0 for length in size)
+    if not theta.is_floating_point() or theta.shape[1:] != (rank, rank + 1) or is_empty:
         raise ValueError(
             f"affine_grid: needs floating-point matrices of shape (N, {rank}, {rank + 1}) and "
             f"positive sizes, got {theta.dtype} of shape {tuple(theta.shape)} and {tuple(size)}"

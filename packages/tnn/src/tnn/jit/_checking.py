@@ -80,7 +80,7 @@ def check(
 
     def run(function: Callable[..., Any]) -> Any:
         args, kwargs = _structure.map_tensors(fresh_copy, call)
-        with leaving_no_mark(written, (tensor.device for tensor in tensors)), tcore.no_grad():
+        with leaving_no_mark(written, (tensor.device for tensor in tensors)):
             return _structure.map_tensors(fresh_copy, function(*args, **kwargs))
 
     expected = run(original)

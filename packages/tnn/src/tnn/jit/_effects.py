@@ -80,7 +80,7 @@ def is_random(node: Node) -> bool:
 
 def has_effects(node: Node) -> bool:
     """Whether it must run, in its place, even if nothing reads its results."""
-    must_run = node.op.name in ("prim::function", "prim::requires_grad")
+    must_run = node.op.name in ("prim::function", "prim::requires_grad", "_check_range")
     return must_run or node.op.returns == "none" or bool(written(node)) or is_random(node)
 
 

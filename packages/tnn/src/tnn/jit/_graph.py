@@ -26,6 +26,8 @@ class Value:
     number: float | None = None
     #: Only inputs and state have names.
     name: str = ""
+    #: Which of the values in its node's `args` it shared memory with. Files do not keep this.
+    view_of: int | None = None
 
     def __repr__(self) -> str:
         described = f"{self.dtype}{list(self.shape)}" if self.kind == "Tensor" else self.kind

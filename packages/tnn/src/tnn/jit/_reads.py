@@ -43,6 +43,10 @@ def _count(primitive: str) -> _Hook:
     return read
 
 
+def _bytes(recorder: Recorder, usual: int, tensor: Tensor) -> int:
+    return tensor.numel() * tensor.element_size()
+
+
 def _rank(recorder: Recorder, usual: int, tensor: Tensor) -> int:
     recorder.reads_ranks |= not recorder.has_fixed_shape(tensor)
     return usual
@@ -85,6 +89,7 @@ _HOOKS: dict[str, _Hook] = {
     **dict.fromkeys(["shape", "size"], _along("size", tcore.Size)),
     "stride": _along("stride", tuple),
     **dict.fromkeys(["numel", "nelement"], _count("numel")),
+    "nbytes": _bytes,
     "storage_offset": _count("storage_offset"),
     **dict.fromkeys(["dim", "ndim", "ndimension"], _rank),
     "__len__": _length,

@@ -267,12 +267,22 @@ class Recorder:
                 known = [item is not None and self.knows(item) for item in given]
                 items = [tcore.ops.alias(t) if k else t for t, k in zip(given, known, strict=True)]
         node.outputs = tuple(map(describe, items))
-        for item, value in zip(items, node.outputs, strict=True):
+        for i, (item, value) in enumerate(zip(items, node.outputs, strict=True)):
             if item is not None:
                 self.bind(item, value)
+                value.view_of = self._shown_argument(node, item, i)
         if node.op.returns == "one":
             return items[0]
         return result if all(a is b for a, b in zip(items, given, strict=True)) else tuple(items)
+
+    def _shown_argument(self, node: Node, result: Tensor, place: int) -> int | None:
+        tensors = {i: self._tensors.get(value) for i, value in enumerate(values_in(node.args))}
+        with recording(None):
+            memory = _memory_of(result)
+            same = [i for i, t in tensors.items() if t is not None and _memory_of(t) == memory]
+        if not same or not (memory or _effects.viewed(node)):  # empty tensors have no address
+            return None
+        return place if place in same else same[0]
 
     def _note_constants(self, node: Node, shown: list[Tensor]) -> None:
         """`shown` has the tensors through which its writes show."""

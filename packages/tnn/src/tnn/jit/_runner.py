@@ -80,7 +80,8 @@ def _wrong_count(got: int, expected: int) -> None:
 class _Writer:
     def __init__(self, given: Sequence[Value]) -> None:
         self.names = {value: f"v{i}" for i, value in enumerate(given)}
-        self.globals: dict[str, Any] = {"__builtins__": {"len": len}}
+        # Native ops import on first use, through the builtins of the frame that calls them.
+        self.globals: dict[str, Any] = {"__builtins__": {"len": len, "__import__": __import__}}
 
     def constant(self, item: Any) -> str:
         name = f"c{len(self.globals)}"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import tcore
 from tcore import Parameter, Tensor, ops
 from tnn import init
+from tnn._tracing import as_size
 from tnn.modules._layer import Device, DType, empty_parameter, optional_parameter
 from tnn.modules.module import Module
 
@@ -156,7 +157,9 @@ class RNNBase(Module):
 
     def get_expected_hidden_size(self, input: Tensor, batch_sizes: Tensor | None) -> _Shape:
         batch = (
-            input.size(0 if self.batch_first else 1) if batch_sizes is None else int(batch_sizes[0])
+            input.size(0 if self.batch_first else 1)
+            if batch_sizes is None
+            else as_size(batch_sizes[0])
         )
         return len(self._all_weights), batch, self.proj_size or self.hidden_size
 

@@ -10,6 +10,7 @@ from typing import Any
 import tcore
 from tcore import Tensor
 from tnn import functional as F
+from tnn._tracing import is_tracing
 from tnn.init import xavier_uniform_
 from tnn.modules._layer import Device, DType
 from tnn.modules.activation import GELU, ReLU
@@ -43,7 +44,7 @@ def _get_clones(module: Module, N: int) -> ModuleList:
 
 def _is_causal(mask: Tensor | None, hint: bool | None, x: Tensor, first_layer: Any) -> bool:
     """With no hint, look: attention skips half of its work under a causal mask."""
-    if hint is not None or mask is None or mask.is_meta or mask.requires_grad:
+    if hint is not None or mask is None or mask.is_meta or mask.requires_grad or is_tracing():
         return bool(hint)
     batch_first = getattr(getattr(first_layer, "self_attn", None), "batch_first", False)
     length = x.size(1 if batch_first and x.dim() == 3 else 0)
@@ -227,16 +228,14 @@ class TransformerEncoder(Module):
         self.use_nested_tensor = enable_nested_tensor and _would_nest(encoder_layer)
         self.mask_check = mask_check
 
-    def _zeroes_padding(self, src: Tensor, padding: Tensor) -> bool:
+    def _zeroes_padding(self, src: Tensor) -> bool:
         first = self.layers[0]
         if not self.use_nested_tensor or first.training or src.dim() != 3 or src.is_meta:
             return False
         learns = tcore.is_grad_enabled() and any(
             x.requires_grad for x in (src, *first.parameters())
         )
-        if learns or tcore.is_autocast_enabled():
-            return False
-        return not self.mask_check or not (padding[:, :-1] & ~padding[:, 1:]).any()
+        return not learns and not tcore.is_autocast_enabled()
 
     def forward(
         self,
@@ -251,9 +250,11 @@ class TransformerEncoder(Module):
             x = layer(
                 x, src_mask=mask, src_key_padding_mask=src_key_padding_mask, is_causal=is_causal
             )
-        if mask is None and src_key_padding_mask is not None:
+        if mask is None and src_key_padding_mask is not None and self._zeroes_padding(src):
             padding = src_key_padding_mask.bool()
-            x = x.masked_fill(padding.unsqueeze(2), 0) if self._zeroes_padding(src, padding) else x
+            if self.mask_check:
+                padding = padding & ~(padding[:, :-1] & ~padding[:, 1:]).any()
+            x = x.masked_fill(padding.unsqueeze(2), 0)
         return x if self.norm is None else self.norm(x)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import tcore
 from tcore import Tensor
+from tnn._tracing import as_size, is_tracing
 from tnn.utils._length_order import longest_first
 
 __all__ = [
@@ -134,6 +135,22 @@ def _places(present: Tensor, order: Tensor | None, device: tcore.device) -> tupl
     return steps, sequences if order is None else order[sequences]
 
 
+def _pack_in_trace(padded: Tensor, counts: Tensor, enforce_sorted: bool) -> PackedSequence:
+    """The checks and the order are ops here, so that the graph holds for other lengths."""
+    steps, order = padded.size(0), None
+    counts = counts.view(padded.size(1))
+    problem = "pack_padded_sequence: the length {} is not from 1 to the number of steps"
+    tcore.ops._check_range(counts, 1, steps, problem)
+    if enforce_sorted:
+        problem = "pack_padded_sequence: the lengths are not in decreasing order"
+        tcore.ops._check_range(counts[:-1] - counts[1:], 0, steps, problem)
+    else:
+        counts, order = counts.sort(descending=True, stable=True)
+        order = order.to(padded.device)
+    present = _present(counts, as_size(counts[0])).t()
+    return PackedSequence(padded[_places(present, order, padded.device)], present.sum(1), order)
+
+
 def pack_padded_sequence(
     input: Tensor,
     lengths: Tensor | Sequence[int],
@@ -153,6 +170,8 @@ def pack_padded_sequence(
     if input.numel() == 0:
         raise RuntimeError(f"pack_padded_sequence: the input {tuple(input.shape)} is empty")
     padded = input.transpose(0, 1) if batch_first else input
+    if is_tracing():
+        return _pack_in_trace(padded, counts, enforce_sorted)
     steps, batch = padded.size(0), padded.size(1)
     listed = counts.tolist()
     if counts.shape != (batch,) or min(listed) < 1 or max(listed) > steps:
@@ -185,19 +204,21 @@ def pad_packed_sequence(
     [[[1, 2], [3, 0]], [2, 1]]
     """
     data, batch_sizes, _, inverse = sequence
-    sizes = batch_sizes.tolist()
-    if not sizes or sum(sizes) != len(data) or sizes != sorted(sizes, reverse=True):
-        raise RuntimeError(
-            "pad_packed_sequence: batch_sizes must never increase and must add up to the "
-            f"{len(data)} rows of data, got {sizes}"
-        )
-    steps = len(sizes) if total_length is None else total_length
-    if steps < len(sizes):
+    if not is_tracing():
+        sizes = batch_sizes.tolist()
+        if not sizes or sum(sizes) != len(data) or sizes != sorted(sizes, reverse=True):
+            raise RuntimeError(
+                "pad_packed_sequence: batch_sizes must never increase and must add up to the "
+                f"{len(data)} rows of data, got {sizes}"
+            )
+    longest, batch = batch_sizes.size(0), as_size(batch_sizes[0])
+    steps = longest if total_length is None else total_length
+    if steps < longest:
         raise ValueError(
-            f"pad_packed_sequence: {total_length=} is less than the longest length, {len(sizes)}"
+            f"pad_packed_sequence: {total_length=} is less than the longest length, {longest}"
         )
-    present = _present(batch_sizes, sizes[0])
-    padded = data.new_full((steps, sizes[0], *data.shape[1:]), padding_value)
+    present = _present(batch_sizes, batch)
+    padded = data.new_full((steps, batch, *data.shape[1:]), padding_value)
     padded = padded.index_put_(_places(present, None, data.device), data)
     padded, lengths = padded.transpose(0, 1) if batch_first else padded, present.sum(0)
     if inverse is None:
