@@ -26,6 +26,32 @@ struct Visit {
 
 uint64_t passes_started = 0;
 
+// A span of the profiler, named after a node, for the length of a scope.
+class NodeSpan {
+ public:
+  NodeSpan(const Object& begin, const char* prefix, const Node& node) {
+    if (begin) [[unlikely]] {
+      span_ = begin(Object::checked(PyUnicode_FromFormat("%s%s", prefix, node.name())));
+    }
+  }
+  NodeSpan(const NodeSpan&) = delete;
+  ~NodeSpan() {
+    if (span_ && span_.get() != Py_None) [[unlikely]] {
+      end();
+    }
+  }
+
+ private:
+  void end() const {
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    Py_XDECREF(PyObject_CallMethod(span_.get(), "end", nullptr));
+    PyErr_Restore(type, error, traceback);
+  }
+
+  Object span_;
+};
+
 class Pass {
  public:
   explicit Pass(Request& request) : request_(request), outer_(std::exchange(current, this)) {}
@@ -216,6 +242,7 @@ class Pass {
 
   void process(const Visit& visit, uint32_t index) {
     Node& node = *visit.node;
+    const NodeSpan whole(request_.begin_span, "autograd::engine::evaluate_function: ", node);
     Tensor* const grads = grads_.data() + visit.first_grad;
     const uint32_t grad_count = node.outputs.count, edge_count = node.edges.count;
     if (node.stream) [[unlikely]] {
@@ -240,7 +267,7 @@ class Pass {
     }
     const Object post_hooks = node.post_hooks;
     const Object taken = post_hooks ? to_tuple({grads, grad_count}) : Object();
-    if (node.site) [[unlikely]] {
+    if (const NodeSpan own(request_.begin_span, "", node); node.site) [[unlikely]] {
       apply_watched(node, grads, needed_.data(), results_.data());
     } else {
       node.apply(grads, needed_.data(), results_.data());

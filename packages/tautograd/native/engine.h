@@ -14,6 +14,7 @@ struct Request {
   bool create_graph;
   bool accumulate;  // into `.grad`; otherwise the gradients of `inputs` are returned
   bool allow_unused;
+  Object begin_span;  // while the profiler records: label -> an object with end(); otherwise null
 };
 
 std::vector<Tensor> run_backward(Request request);

@@ -113,7 +113,8 @@ nb::object tensor_hooks(nb::handle object, nb::handle fresh) {
 }
 
 nb::object backward(const char* caller, nb::handle roots, nb::handle seeds, nb::handle inputs,
-                    bool keep_graph, bool create_graph, bool accumulate, bool allow_unused) {
+                    bool keep_graph, bool create_graph, bool accumulate, bool allow_unused,
+                    nb::handle begin_span) {
   Request request{caller,
                   as_tensors(roots),
                   from_tuple(seeds.ptr()),
@@ -121,7 +122,8 @@ nb::object backward(const char* caller, nb::handle roots, nb::handle seeds, nb::
                   keep_graph,
                   create_graph,
                   accumulate,
-                  allow_unused};
+                  allow_unused,
+                  Object(begin_span.is_none() ? nullptr : begin_span.ptr())};
   if (request.seeds.size() != request.roots.size()) {
     fail(TC_RUNTIME_ERROR, std::string(caller) + ": got " + std::to_string(request.roots.size()) +
                                " outputs and " + std::to_string(request.seeds.size()) +
@@ -218,7 +220,8 @@ NB_MODULE(_C, m) {
   bind_nodes(m);
   bind_functions(m);
   bind_observers(m);
-  m.def("run_backward", backward);
+  m.def("run_backward", backward, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+        nb::arg(), nb::arg(), nb::arg().none());
   m.def("queue_callback", [](nb::handle callback) { queue_callback(Object(callback.ptr())); });
   api->register_autograd(&kHooks);
 }

@@ -18,6 +18,7 @@ def run_backward(
     create_graph: bool,
     accumulate: bool,
     allow_unused: bool,
+    begin_span: Callable[[str], object] | None,
     /,
 ) -> _Gradients: ...
 def queue_callback(callback: Callable[[], object], /) -> None: ...

@@ -7,7 +7,7 @@ from typing import Any
 
 import tcore
 from tautograd import _C
-from tcore import Tensor, amp, transforms
+from tcore import Tensor, amp, fusion, spans, transforms
 
 Tensors = Tensor | Iterable[Tensor]
 Seeds = Tensor | Iterable[Tensor | None] | None
@@ -33,10 +33,13 @@ def _seeds(given: Seeds, count: int) -> tuple[Tensor | None, ...]:
 
 def run_pass(*request: Any) -> tuple[Any, ...]:
     """Run the engine with autocast off: each op's backward keeps the dtypes of its forward."""
+    if fusion.backward_should_fuse():
+        return fusion.run(True, run_pass, *request)
+    begin_span = spans.begin if spans.is_recording() else None
     if not amp.is_active():
-        return _C.run_backward(*request)
+        return _C.run_backward(*request, begin_span)
     with amp.suspended():
-        return _C.run_backward(*request)
+        return _C.run_backward(*request, begin_span)
 
 
 def _roots(

@@ -1,6 +1,8 @@
 #include "dispatch/dispatcher.h"
 
 #include "dispatch/autocast.h"
+#include "dispatch/queue.h"
+#include "dispatch/recorder.h"
 #include "dispatch/variants.h"
 #include "tensor/exception.h"
 
@@ -65,6 +67,10 @@ void execute_plain(const Op& op, const TcValue* arguments, TcValue* results);
 void execute(const Op& op, const TcValue* arguments, TcValue* results, uint32_t flags) {
   if (op.refused) refuse_limited_dtypes(op, arguments);
   Call call{op, arguments, results, flags & TC_OFF_CPU ? common_device(op, arguments) : Device()};
+  // A view reads no data, and a pointwise op sees to the queue itself.
+  if (queue_is_active && !op.has(Op::kView | Op::kWritesInto)) [[unlikely]] {
+    finish_arguments(op, arguments);
+  }
   if (!op.written) return op.run(call);
   for_each_tensor(arguments, op.written, [](const Tensor& tensor) {
     tensor.storage()->prepare_to_write();
@@ -132,13 +138,27 @@ bool needs_recording(const Op& op, const TcValue* arguments) {
   run_below_autograd(op, arguments, results, flags, thread);
 }
 
-[[gnu::noinline]] void cast_and_run(const Op& op, const TcValue* given, TcValue* results) {
+void cast_and_run(const Op& op, const TcValue* given, TcValue* results) {
   const CastCall cast(op, given);
   const TcValue* const arguments = cast.arguments();
   if ((flags_of(op, arguments) & kTransformed) | thread_state.transforming) {
     return layers.transform(op, arguments, results);
   }
   dispatch_below_transforms(op, arguments, results);
+}
+
+[[gnu::noinline]] void run_all_layers(const Op& op, const TcValue* arguments, TcValue* results,
+                                      uint32_t flags) {
+  const ThreadState& thread = thread_state;
+  const Timed timed(op, arguments);
+  if (thread.autocast) {
+    cast_and_run(op, arguments, results);
+  } else if ((flags & kTransformed) | thread.transforming) {
+    layers.transform(op, arguments, results);
+  } else {
+    run_below_transforms(op, arguments, results, flags, thread);
+  }
+  if (op.result_count) timed.gave(results[0]);
 }
 
 }  // namespace
@@ -159,8 +179,9 @@ void run_composite(const Op& op, const TcValue* arguments, TcValue* results) {
 void dispatch(const Op& op, const TcValue* arguments, TcValue* results) try {
   const ThreadState& thread = thread_state;
   const uint32_t flags = flags_of(op, arguments);
-  if ((flags & kTransformed) | thread.transforming | thread.autocast) [[unlikely]] {
-    return (thread.autocast ? cast_and_run : layers.transform)(op, arguments, results);
+  if ((flags & kTransformed) | thread.transforming | thread.autocast | recorder_count)
+      [[unlikely]] {
+    return run_all_layers(op, arguments, results, flags);
   }
   run_below_transforms(op, arguments, results, flags, thread);
 } catch (...) {
@@ -186,7 +207,7 @@ void dispatch_below_autograd(const Op& op, const TcValue* arguments, TcValue* re
 bool is_unobserved(const Tensor& source) {
   const ThreadState& thread = thread_state;
   return !thread.dispatch_modes && !thread.below_autograd && !thread.transforming &&
-         !source.has(TC_INTERCEPTED | kTransformed) &&
+         !recorder_count && !source.has(TC_INTERCEPTED | kTransformed) &&
          !(thread.grad_enabled && source.requires_grad());
 }
 

@@ -1,8 +1,22 @@
-// Handing a call whose shape rule has run to the backend of its device.
+#include "dispatch/offload.h"
+
 #include "dispatch/dispatcher.h"
+#include "dispatch/recorder.h"
 #include "tensor/backend.h"
 
 namespace tc {
+
+void run_on_backend(const TcKernelCall& call) {
+  // A kernel may call other ops, and no layer should see those.
+  ThreadState bare;
+  bare.grad_enabled = false;
+  bare.below_autograd = bare.subclasses_off = bare.functions_off = true;
+  const Scoped unseen(thread_state, bare);
+  const Scoped inside(in_backend, true);
+  const auto launch = [&] { check_status(backend_of(call.device).run(&call)); };
+  Recorder* const recorder = current_recorder();
+  recorder ? recorder->time_kernel(call.device, launch) : launch();
+}
 
 void offload(const Call& call, TensorSpan results, Device device, TcKernelPlan plan) {
   if (device.is_meta()) {
@@ -10,18 +24,8 @@ void offload(const Call& call, TensorSpan results, Device device, TcKernelPlan p
                 "the shape of its result depends on values, and meta tensors have none");
     return;
   }
-  // A kernel may call other ops, and no layer should see those.
-  ThreadState bare;
-  bare.grad_enabled = false;
-  bare.below_autograd = bare.subclasses_off = bare.functions_off = true;
-  const Scoped unseen(thread_state, bare);
-  const TcKernelCall work{call.op.plain,
-                          call.arguments,
-                          reinterpret_cast<TcTensor* const*>(results.data()),
-                          uint32_t(results.size()),
-                          device,
-                          plan};
-  check_status(backend_of(device).run(&work));
+  run_on_backend({call.op.plain, call.arguments, reinterpret_cast<TcTensor* const*>(results.data()),
+                  uint32_t(results.size()), device, plan});
 }
 
 }  // namespace tc

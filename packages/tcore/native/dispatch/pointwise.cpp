@@ -1,6 +1,7 @@
 #include "dispatch/pointwise.h"
 
-#include "dispatch/call.h"
+#include "dispatch/dispatcher.h"
+#include "dispatch/queue.h"
 
 namespace tc {
 namespace {
@@ -69,17 +70,16 @@ bool run_small(const Call& call, const PointwiseOp& op, const cpu::PointwiseKern
                                          : run_small<float>(call, op, first, vectorised[0]);
 }
 
-}  // namespace
-
-void run_pointwise(const Call& call, const PointwiseOp& op, const PointwiseKernels& kernels,
-                   const cpu::PointwiseKernel* vectorised) {
-  if (vectorised && vectorised[0] && run_small(call, op, vectorised)) return;
-  PointwisePlan plan(op, call.arguments, {call.device, call.into, call.op.variant == Variant::Out});
-  cpu::PointwiseWork work{kernels.by_dtype[static_cast<int>(plan.compute)], false, kernels.grain};
-  if (!work.kernel) {
-    const int place = 2 * is_complex(plan.compute) + (real_of(plan.compute) == Dtype::Float64);
-    work = {vectorised[place], true, kernels.grain};
+cpu::PointwiseWork work_for(const PointwisePlan& plan, const PointwiseKernels& kernels,
+                            const cpu::PointwiseKernel* vectorised) {
+  if (const cpu::PointwiseKernel scalar = kernels.by_dtype[static_cast<int>(plan.compute)]) {
+    return {scalar, false, kernels.grain};
   }
+  const int place = 2 * is_complex(plan.compute) + (real_of(plan.compute) == Dtype::Float64);
+  return {vectorised[place], true, kernels.grain};
+}
+
+void run_now(const Call& call, PointwisePlan& plan, const cpu::PointwiseWork& work) {
   const TensorSpan results(&plan.result(), 1);
   if (!call.device.is_cpu()) {
     offload(call, results, call.device, {uint8_t(plan.common), plan.choice, plan.aliased});
@@ -87,6 +87,47 @@ void run_pointwise(const Call& call, const PointwiseOp& op, const PointwiseKerne
     const Unlocked unlocked(call, results);
     cpu::pointwise(plan, work);
   }
+}
+
+// The plan is made on `meta`, because a queued result may never need memory.
+[[gnu::noinline]] void queue_or_run(const Call& call, const PointwiseOp& op,
+                                    const PointwiseKernels& kernels,
+                                    const cpu::PointwiseKernel* vectorised) {
+  PointwisePlan plan(op, call.arguments, {Device(TC_META), call.into, false});
+  const cpu::PointwiseWork work = work_for(plan, kernels, vectorised);
+  if (!enqueue(call, plan, work)) {
+    finish_arguments(call.op, call.arguments);
+    if (!call.into) {
+      plan.fresh->set_storage(Storage::allocate(plan.fresh.storage()->bytes(), call.device));
+    }
+    run_now(call, plan, work);
+  }
+  if (!call.into) call.results[0] = owned_value(std::move(plan.fresh));
+}
+
+// Whether the result may be large, which broadcasting can make it from small operands.
+bool may_queue(const Call& call) {
+  if (!thread_state.lazy || call.device.is_meta() || call.op.variant == Variant::Out) return false;
+  double most = 1;
+  const Tensor* last = nullptr;
+  for_each_tensor(call.arguments, call.op.tensor_arguments, [&](const Tensor& tensor) {
+    if (!last || !(last->shape() == tensor.shape())) most *= tensor.numel();
+    last = &tensor;
+  });
+  return most >= kLeastQueued;
+}
+
+}  // namespace
+
+void run_pointwise(const Call& call, const PointwiseOp& op, const PointwiseKernels& kernels,
+                   const cpu::PointwiseKernel* vectorised) {
+  if (queue_is_active) [[unlikely]] {
+    if (may_queue(call)) return queue_or_run(call, op, kernels, vectorised);
+    finish_arguments(call.op, call.arguments);
+  }
+  if (vectorised && vectorised[0] && run_small(call, op, vectorised)) return;
+  PointwisePlan plan(op, call.arguments, {call.device, call.into, call.op.variant == Variant::Out});
+  run_now(call, plan, work_for(plan, kernels, vectorised));
   if (!call.into) call.results[0] = owned_value(std::move(plan.fresh));
 }
 

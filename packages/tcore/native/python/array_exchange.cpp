@@ -1,6 +1,7 @@
 // Sharing memory with other array libraries through DLPack.
 #include <nanobind/ndarray.h>
 
+#include "dispatch/queue.h"
 #include "python/casters.h"
 #include "tensor/geometry.h"
 
@@ -57,6 +58,7 @@ Tensor import_array(Array array) {
 // An object with __dlpack__, which keeps the storage alive.
 nb::ndarray<nb::array_api> export_array(const Tensor& tensor) {
   require_data(tensor, "__dlpack__");
+  finish_pending(*tensor.storage(), Access::Write);
   tensor.storage()->prepare_to_write();
   tensor.storage()->forbid_resizing();
   const nb::capsule owner(Ref<Storage>(tensor.storage()).leak(), [](void* storage) noexcept {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "dispatch/dispatcher.h"
+#include "dispatch/queue.h"
 #include "python/objects.h"
 #include "python/transforms.h"
 #include "tensor/backend.h"
@@ -95,7 +96,8 @@ int is_exclusive(TcTensor* head) {
   if (tensor->flags & (TC_INTERCEPTED | TC_WRAPPER | TC_INFERENCE | kTransformed)) return false;
   if (base && (base->payload != tensor->payload || !has_one_owner(base))) return false;
   const Storage* storage = tensor->storage();
-  return has_one_owner(tensor) && storage->references() == (base ? 2 : 1) && !storage->borrowed();
+  const int32_t own = (base ? 2 : 1) + (queue_is_active && is_pending(*storage));
+  return has_one_owner(tensor) && storage->references() == own && !storage->borrowed();
 }
 
 TcStatus make_empty(int32_t rank, const int64_t* shape, const int64_t* strides, int dtype,
@@ -168,6 +170,7 @@ constinit TcApi table = {
             TC_CHECK(!tensor.device().is_meta() && !tensor.has(TC_WRAPPER),
                      "a meta tensor or a wrapper subclass has no data");
             require_one_sample(tensor, "reading data");
+            finish_pending(*tensor.storage(), Access::Write);
             *address = tensor.bytes();
           });
         },

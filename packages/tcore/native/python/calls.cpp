@@ -1,6 +1,7 @@
 #include "python/calls.h"
 
 #include "dispatch/autocast.h"
+#include "dispatch/recorder.h"
 #include "dispatch/variants.h"
 
 namespace tc::python {
@@ -139,6 +140,7 @@ void unbox_results(const Op& op, PyObject* object, TcValue* results) {
 PyObject* invoke(const Op& op, const TcValue* arguments) {
   if (op.result_count == 1 && op.body && !op.run && op.variant == Variant::Plain &&
       !thread_state.transforming) {
+    const Timed timed(op, arguments);
     Object result = thread_state.autocast ? call_body(op, CastCall(op, arguments).arguments())
                                           : call_body(op, arguments);
     return PyList_Check(result.get()) ? PyList_AsTuple(result.get()) : result.leak();

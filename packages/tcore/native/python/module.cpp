@@ -4,6 +4,7 @@
 #include "cpu/isa.h"
 #include "python/calls.h"
 #include "python/casters.h"
+#include "python/modes.h"
 #include "python/tensor_type.h"
 
 namespace tc::python {
@@ -90,6 +91,7 @@ NB_MODULE(_C, module) {
   bind_c_table(module);
   bind_functions(module);
   bind_generator(module);
+  bind_modes(module);
   bind_settings(module);
   bind_storage(module);
   bind_tensor_methods(module);

@@ -1,5 +1,6 @@
 #include "python/objects.h"
 
+#include "dispatch/queue.h"
 #include "python/generators.h"
 #include "python/transforms.h"
 
@@ -175,6 +176,7 @@ void require_data(const Tensor& tensor, const char* action) {
   require_one_sample(tensor, action);
   TC_CHECK(!tensor.has(TC_WRAPPER), action, ": a wrapper subclass has no data of its own");
   TC_CHECK_AS(NOT_IMPLEMENTED, !tensor.device().is_meta(), action, ": a meta tensor has no data");
+  finish_pending(*tensor.storage(), Access::Read);
 }
 
 Tensor readable(const Tensor& tensor, const char* action) {

@@ -8,6 +8,7 @@
 #include <map>
 #include <tuple>
 
+#include "dispatch/queue.h"
 #include "python/transforms.h"
 
 namespace tc::python {
@@ -80,6 +81,7 @@ int shared_descriptor(const Tensor& tensor) {
 void move_to_file(const Tensor& tensor, int descriptor, bool in_use) {
   require_data(tensor, "share_memory_");
   TC_CHECK(tensor.device().is_cpu(), "share_memory_: the tensor is on ", tensor.device());
+  finish_pending(*tensor.storage(), Access::Write);
   if (shared_descriptor(tensor) >= 0) return;  // another thread came first
   Storage* const storage = tensor.storage();
   Mapping* const mapping = map_file(descriptor, identify(descriptor, storage->bytes()), true);

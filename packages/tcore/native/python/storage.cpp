@@ -1,6 +1,7 @@
 // The native base of UntypedStorage: a storage as a writable buffer of bytes.
 #include <nanobind/stl/vector.h>
 
+#include "dispatch/queue.h"
 #include "python/casters.h"
 #include "python/shared_storage.h"
 #include "python/transforms.h"
@@ -18,6 +19,7 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) {
     Storage& storage = *nb::inst_ptr<StorageObject>(self)->storage.get();
     TC_CHECK_AS(TYPE, storage.device().is_cpu(), "a storage on ", storage.device(),
                 " has no bytes to read here");
+    finish_pending(storage, Access::Write);
     storage.prepare_to_write();
     storage.forbid_resizing();
     return PyBuffer_FillInfo(view, self, storage.data(), storage.bytes(), 0, flags);
@@ -38,6 +40,7 @@ void bind_storage(nb::module_& module) {
       .def("resizable", [](const StorageObject& self) { return self.storage->resizable(); })
       .def("data_ptr",
            [](const StorageObject& self) {
+             finish_pending(*self.storage.get(), Access::Write);
              return self.storage->bytes() ? reinterpret_cast<uintptr_t>(self.storage->data()) : 0;
            })
       .def_prop_ro("device",

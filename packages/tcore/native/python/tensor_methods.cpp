@@ -1,6 +1,7 @@
 // The methods of Tensor that read or change the object itself, and so are not ops.
 #include <nanobind/stl/optional.h>
 
+#include "dispatch/queue.h"
 #include "python/calls.h"
 #include "python/casters.h"
 #include "python/overrides.h"
@@ -119,6 +120,7 @@ void bind_tensor_methods(nb::module_& module) {
       "data_ptr",
       [](const Tensor& t) {
         require_one_sample(t, "data_ptr");
+        finish_pending(*t.storage(), Access::Write);
         return !t.storage()->data() || !t.numel() ? 0 : reinterpret_cast<uintptr_t>(t.bytes());
       },
       "The address of its first element, or 0 if it has none.");

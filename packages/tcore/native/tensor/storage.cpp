@@ -5,6 +5,7 @@
 
 #include "tensor/backend.h"
 #include "tensor/error.h"
+#include "tensor/memory_watch.h"
 
 namespace tc {
 namespace {
@@ -32,6 +33,7 @@ Ref<Storage> Storage::allocate(int64_t bytes, Device device) {
   if (is_inline) {
     storage->data_ = reinterpret_cast<char*>(storage.get()) + kHeader;
     storage->bytes_ = bytes;
+    note_memory(*storage.get(), bytes);
   } else {
     TC_CHECK(device.is_cpu() || device.is_meta() || device.index >= 0, "the device ", device,
              " needs an index");
@@ -48,7 +50,8 @@ Ref<Storage> Storage::borrow(void* data, int64_t bytes, void (*done)(void*), voi
   storage->bytes_ = bytes;
   storage->done_ = done;
   storage->owner_ = owner;
-  storage->resizable_ = false;
+  // Without an address it is a promise, and gets memory of its own at the first write.
+  storage->resizable_ = storage->read_only_ = !data && !done;
   return storage;
 }
 
@@ -87,12 +90,13 @@ void Storage::move_to(int64_t capacity) {
   if (device_.is_cpu()) {
     fresh = allocate_block(capacity);
     address = fresh.data;
-    if (bytes_) std::memcpy(address, data_, bytes_);
+    if (data_) std::memcpy(address, data_, bytes_);
   } else {
     const TcBackend& backend = backend_of(device_);
     check_status(backend.allocate(device_.index, capacity, &address, &fresh.data));
     fresh.capacity = capacity;
-    const TcStatus copied = bytes_ ? backend.copy(device_.index, address, data_, bytes_) : TC_OK;
+    const TcStatus copied =
+        data_ && bytes_ ? backend.copy(device_.index, address, data_, bytes_) : TC_OK;
     if (copied != TC_OK) backend.free(fresh.data);
     check_status(copied);
   }
@@ -100,6 +104,7 @@ void Storage::move_to(int64_t capacity) {
   block_ = fresh;
   data_ = static_cast<char*>(address);
   read_only_ = false;
+  note_memory(*this, capacity);
 }
 
 void Storage::free_own() {
@@ -109,6 +114,7 @@ void Storage::free_own() {
 }
 
 void Storage::destroy() {
+  note_memory(*this, 0);
   free_own();
   if (done_) done_(owner_);
   std::free(this);

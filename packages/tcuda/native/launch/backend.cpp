@@ -4,7 +4,9 @@
 
 #include "launch/call.h"
 #include "ops/copying.h"
+#include "ops/pointwise.h"
 #include "runtime/allocator.h"
+#include "tcore/chain.h"
 
 namespace tcuda {
 namespace {
@@ -75,6 +77,7 @@ void follow(const Route& route, const TcKernelCall& call) {
 }
 
 void run(const TcKernelCall& call) {
+  if (call.op->index == TC_CHAIN_INDEX) return launch_chain(call);
   const Route route = route_of(*call.op);
   const OnDevice on(call.device.index);
   for (uint32_t i = 0; route.placement == Provides::kAllOnGpu && i < call.op->argument_count; ++i) {

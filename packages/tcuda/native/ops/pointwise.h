@@ -30,5 +30,10 @@ struct PointwiseEntry {
 };
 
 void launch_pointwise(const Call& call, PointwiseEntry& entry);
+// Generated. Null for an op that is not pointwise.
+const PointwiseEntry* find_pointwise_entry(std::string_view name);
+
+// Runs the pointwise ops that tcore has queued as one kernel: see tcore/chain.h.
+void launch_chain(const TcKernelCall& chain);
 
 }  // namespace tcuda

@@ -168,7 +168,9 @@ class device_of(device):
 
 def synchronize(device: DeviceLike = None) -> None:
     """Wait for all the work that is queued on a GPU."""
-    _C.synchronize_device(index_of(device))
+    tcore.fusion.flush()
+    with tcore.spans.record_function("cudaDeviceSynchronize"):
+        _C.synchronize_device(index_of(device))
 
 
 class DeviceProperties(SimpleNamespace):

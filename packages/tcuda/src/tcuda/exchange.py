@@ -70,6 +70,7 @@ def array_interface(tensor: Tensor) -> dict[str, Any]:
         raise RuntimeError("__cuda_array_interface__: the tensor requires grad; detach() it")
     if tensor.dtype not in _TYPE_STRINGS:
         raise TypeError(f"__cuda_array_interface__ has no name for {tensor.dtype}")
+    tcore.fusion.note_shared(tensor)
     steps = tuple(step * tensor.itemsize for step in tensor.stride())
     return {
         "typestr": _TYPE_STRINGS[tensor.dtype],

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 
+from tcore import fusion
 from tcuda import _C, _philox, devices, memory, streams
 
 __all__ = ["CUDAGraph", "graph", "graph_pool_handle", "is_current_stream_capturing"]
@@ -50,6 +51,7 @@ class CUDAGraph:
         pool = graph_pool_handle() if pool is None else pool
         if not (isinstance(pool, tuple) and len(pool) == 2 and pool[1]):
             raise TypeError(f"capture_begin: {pool!r} is not from graph_pool_handle() or pool()")
+        fusion.flush()
         index = devices.current_device()
         draws = _philox.CapturedDraws(index)
         self._capture = self._native.begin(index, pool[1])
@@ -62,6 +64,7 @@ class CUDAGraph:
 
     def capture_end(self) -> None:
         """Stop capturing."""
+        fusion.flush()
         self._stop_drawing()
         self._native.end()
         if not self._keeps_graph:
@@ -73,6 +76,7 @@ class CUDAGraph:
 
     def replay(self) -> None:
         """Queue the captured work on the current stream. Its random ops draw new numbers."""
+        fusion.flush()
         if self._draws is not None and not is_current_stream_capturing():
             self._draws.refresh()
         self._native.replay()

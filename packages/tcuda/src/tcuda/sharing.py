@@ -84,7 +84,9 @@ def reduce_storage(storage: UntypedStorage) -> tuple[Any, ...]:
     index = devices.index_of(storage.device)
     handle, offset = _C.export_memory(index, storage.data_ptr())
     devices.synchronize(index)
-    page, slot = _keep(tcore.empty(0, dtype=tcore.uint8, device=index).set_(storage))
+    sent = tcore.empty(0, dtype=tcore.uint8, device=index).set_(storage)
+    tcore.fusion.note_shared(sent)
+    page, slot = _keep(sent)
     gpu = devices.get_device_properties(index).uuid
     return open_storage, (gpu, handle, offset, storage.nbytes(), page.name, page.storage, slot)
 

@@ -1,4 +1,7 @@
-"""Streams, which are queues of work on a GPU, and events, which mark places in them."""
+"""Streams, which are queues of work on a GPU, and events, which mark places in them.
+
+Compiled code holds ops back, so whatever orders work first puts those on their stream.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import tcore
-from tcore import accelerator
+from tcore import accelerator, fusion, spans
 from tcuda import _C
 from tcuda.devices import DeviceLike, current_device, index_of
 
@@ -80,11 +83,14 @@ class Stream(accelerator.Stream):
 
     def query(self) -> bool:
         """Whether all its work is done."""
+        fusion.flush()
         return _C.query_stream(self.device_index, self.cuda_stream)
 
     def synchronize(self) -> None:
         """Wait until all its work is done."""
-        _C.synchronize_stream(self.device_index, self.cuda_stream)
+        fusion.flush()
+        with spans.record_function("cudaStreamSynchronize"):
+            _C.synchronize_stream(self.device_index, self.cuda_stream)
 
     def is_capturing(self) -> bool:
         """Whether its work is being captured in a graph."""
@@ -92,6 +98,7 @@ class Stream(accelerator.Stream):
 
     def wait_stream(self, stream: accelerator.Stream) -> None:
         """Hold its later work back until what is now queued on `stream` is done."""
+        fusion.flush()
         _C.wait_for_stream(self.device_index, self.cuda_stream, *place_of(stream))
 
     def record_event(self, event: accelerator.Event | None = None) -> accelerator.Event:
@@ -164,12 +171,14 @@ class Event(accelerator.Event):
             self._native, self._index = _C.Event(index, self._timed, self._blocking), index
         if index != self._index:
             raise RuntimeError(f"record: the event is on {self.device}, not on cuda:{index}")
+        fusion.flush()
         self._native.record(handle)
 
     def wait(self, stream: accelerator.Stream | None = None) -> None:
         """Hold a stream's later work back until the mark is reached."""
         place = place_of(current_stream() if stream is None else stream)
         if self._native is not None:
+            fusion.flush()
             self._native.hold_back(*place)
 
     def query(self) -> bool:
@@ -179,7 +188,8 @@ class Event(accelerator.Event):
     def synchronize(self) -> None:
         """Wait until the mark is reached."""
         if self._native is not None:
-            self._native.synchronize()
+            with spans.record_function("cudaEventSynchronize"):
+                self._native.synchronize()
 
     def elapsed_time(self, end_event: accelerator.Event) -> float:
         """The milliseconds from this mark to another, both of which have been reached."""
@@ -212,6 +222,7 @@ def get_stream_from_external(data_ptr: int, device: DeviceLike = None) -> Stream
 def set_stream(stream: Stream | None) -> None:
     """Select a stream and its GPU for this thread. None changes nothing."""
     if stream is not None:
+        fusion.flush()
         _C.select_stream(*place_of(stream))
         _C.select_device(stream.device_index)
 
@@ -232,8 +243,11 @@ class StreamContext:
     def __exit__(self, *exception: object) -> None:
         if self.stream is not None:
             device, *place = self._before.pop()
-            _C.select_stream(*place)
-            _C.restore_device(device)
+            try:
+                fusion.flush()
+            finally:
+                _C.select_stream(*place)
+                _C.restore_device(device)
 
 
 def stream(stream: Stream | None) -> StreamContext:

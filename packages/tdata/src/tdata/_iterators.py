@@ -7,6 +7,7 @@ from collections import deque
 from typing import TYPE_CHECKING, Any, Self
 
 import tcore
+from tcore import spans
 from tdata._generators import Generators
 from tdata._progress import BATCH, END, END_OF_STREAM, FAILURE, Draws, Progress, WorkerProgress
 from tdata._utils.fetch import EndOfStream, Fetcher
@@ -66,8 +67,13 @@ class Epoch:
         return self
 
     def __next__(self) -> Any:
-        batch = self._next_data()
-        return pin_memory(batch) if self._pins else batch
+        span = spans.begin("enumerate(DataLoader)#__next__")
+        try:
+            batch = self._next_data()
+            return pin_memory(batch) if self._pins else batch
+        finally:
+            if span:
+                span.end()
 
     def _next_data(self) -> Any:
         raise NotImplementedError

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
 import tcore
-from tcore import Generator
+from tcore import Generator, spans
 from tdata._generators import Generators
 from tdata._iterators import Epoch, InProcessEpoch, WorkerEpoch
 from tdata._progress import FORMAT_VERSION, Progress
@@ -184,13 +184,14 @@ class DataLoader(Generic[T_co]):
         return whole + (rest > 0 and not self.drop_last)
 
     def __iter__(self) -> Epoch:
-        if not (self.persistent_workers and self.num_workers):
-            return self._get_iterator()
-        if isinstance(self._iterator, WorkerEpoch):
-            self._iterator._reset(self)
-        else:
-            self._iterator = self._get_iterator()
-        return self._iterator
+        with spans.record_function("enumerate(DataLoader)#__iter__"):
+            if not (self.persistent_workers and self.num_workers):
+                return self._get_iterator()
+            if isinstance(self._iterator, WorkerEpoch):
+                self._iterator._reset(self)
+            else:
+                self._iterator = self._get_iterator()
+            return self._iterator
 
     def _get_iterator(self) -> Epoch:
         if self.pin_memory and not tcore.cuda.is_available():

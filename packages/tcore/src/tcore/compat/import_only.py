@@ -120,16 +120,8 @@ IMPORT_ONLY: dict[str, Names] = {
         values={"CUDA_HOME": None},
     ),
     # Profilers
-    "torch.autograd.profiler": Names(classes="EventList emit_nvtx profile"),
-    "torch.profiler": Names(
-        classes="profile",
-        functions="schedule tensorboard_trace_handler",
-        answers={"kineto_available": False},
-        enums={
-            "ProfilerAction": "NONE WARMUP RECORD RECORD_AND_SAVE",
-            "ProfilerActivity": "CPU XPU MTIA CUDA HPU PrivateUse1",
-        },
-    ),
+    "torch.autograd.profiler": Names(classes="emit_nvtx"),
+    "torch.profiler": Names(answers={"kineto_available": False}),
     # Quantisation and nested tensors
     "torch.ao.quantization": _QUANTIZATION,
     "torch.quantization": _QUANTIZATION,

@@ -1,23 +1,26 @@
-"""Names for stretches of a program, under which a profiler reports them."""
+"""Where a program's time and memory go, op by op."""
 
-import contextlib
-from typing import Self
+from tcore.profiler._events import DeviceType, FunctionEvent, FunctionEventAvg
+from tcore.profiler._lists import EventList
+from tcore.profiler._profile import (
+    ProfilerActivity,
+    profile,
+    supported_activities,
+    tensorboard_trace_handler,
+)
+from tcore.profiler._schedule import ProfilerAction, schedule
+from tcore.spans import record_function
 
-__all__ = ["record_function"]
-
-
-class record_function(contextlib.ContextDecorator):
-    """Label a block or a function. While no profiler runs, that has no effect.
-
-    >>> with tcore.profiler.record_function("load"):
-    ...     x = tcore.ones(2)
-    """
-
-    def __init__(self, name: str, args: str | None = None) -> None:
-        self.name, self.args = name, args
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        return None
+__all__ = [
+    "DeviceType",
+    "EventList",
+    "FunctionEvent",
+    "FunctionEventAvg",
+    "ProfilerAction",
+    "ProfilerActivity",
+    "profile",
+    "record_function",
+    "schedule",
+    "supported_activities",
+    "tensorboard_trace_handler",
+]

@@ -6,6 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+from tcore import fusion
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -39,7 +41,8 @@ def as_region(function: Callable[P, R], lazy: bool | None) -> Callable[P, R]:
 
     @functools.wraps(function, updated=("__dict__",) if hasattr(function, "__code__") else ())
     def region(*args: P.args, **kwargs: P.kwargs) -> R:
-        return function(*args, **kwargs)
+        choice = lazy is not None and (lazy if _forced is None else _forced)
+        return fusion.run(choice, function, *args, **kwargs)
 
     return region
 

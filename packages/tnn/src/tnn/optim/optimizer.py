@@ -9,7 +9,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from tcore import Tensor
+from tcore import Tensor, spans
 from tcore.hooks import RemovableHandle
 from tnn._gradients import clear_gradients
 from tnn.modules._hooks import Hook, HookTable, add_hook
@@ -53,7 +53,11 @@ def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
                         )
                     args, kwargs = pair
         self._opt_called = True  # schedulers check that they are stepped second
-        result = step(*args, **kwargs)
+        if spans.is_recording():
+            with spans.record_function(f"Optimizer.step#{type(self).__name__}.step"):
+                result = step(*args, **kwargs)
+        else:
+            result = step(*args, **kwargs)
         if _global_optimizer_post_hooks or self._optimizer_step_post_hooks:
             for hook in (self._optimizer_step_post_hooks | _global_optimizer_post_hooks).values():
                 hook(self, args, kwargs)
@@ -174,8 +178,9 @@ class Optimizer:
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drop the gradients, or fill them with zeros. A step skips a parameter that has none."""
-        for group in self.param_groups:
-            clear_gradients(group["params"], set_to_none)
+        with spans.record_function(f"Optimizer.zero_grad#{type(self).__name__}.zero_grad"):
+            for group in self.param_groups:
+                clear_gradients(group["params"], set_to_none)
 
     def _through_hooks(self, hooks: HookTable, state_dict: StateDict) -> StateDict:
         for hook in hooks.values():
