@@ -18,6 +18,8 @@ _LAZY = {
     "compile": "compiler",
     "compiler": None,
     **dict.fromkeys(["jit", "onnx"]),
+    "DataParallel": "parallel",
+    "parallel": None,
     "flop_counter": None,
     "summary": "_summary",
     "tensorboard": None,
@@ -30,9 +32,11 @@ if _typing.TYPE_CHECKING:
     from tnn import jit as jit
     from tnn import onnx as onnx
     from tnn import optim as optim
+    from tnn import parallel as parallel
     from tnn import utils as utils
     from tnn._summary import summary as summary
     from tnn.compiler import compile as compile
+    from tnn.parallel import DataParallel as DataParallel
 else:
 
     def __getattr__(name):

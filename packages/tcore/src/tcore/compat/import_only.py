@@ -152,7 +152,6 @@ IMPORT_ONLY: dict[str, Names] = {
     "torch.distributed.algorithms.ddp_comm_hooks.powerSGD_hook": Names(
         classes="PowerSGDState", functions="batched_powerSGD_hook powerSGD_hook"
     ),
-    "torch.distributed.algorithms.join": Names(classes="Join Joinable JoinHook"),
     "torch.distributed.algorithms.model_averaging.averagers": Names(
         classes="ModelAverager PeriodicModelAverager"
     ),
@@ -175,7 +174,13 @@ IMPORT_ONLY: dict[str, Names] = {
             transformer_auto_wrap_policy wrap""",
     ),
     "torch.distributed.optim": Names(
-        classes="DistributedOptimizer PostLocalSGDOptimizer ZeroRedundancyOptimizer"
+        classes="DistributedOptimizer PostLocalSGDOptimizer"
+    ),
+    "torch.distributed.pipelining": Names(
+        classes="""Pipe ScheduleInterleaved1F1B ScheduleInterleavedZeroBubble ScheduleLoopedBFS
+            ScheduleZBVZeroBubble""",
+        functions="build_stage pipe_split pipeline",
+        enums={"SplitPoint": "BEGINNING END"},
     ),
     "torch.distributed.rpc": Names(
         classes="RRef",

@@ -125,9 +125,12 @@ class _BatchNorm(_NormBase):
             if momentum is None:  # the plain average of all the batches so far
                 momentum = 1 / float(count)
         use_batch = self.training or (mean is None and variance is None)
-        return F.batch_norm(
-            input, mean, variance, self.weight, self.bias, use_batch, momentum or 0.0, self.eps
-        )
+        return self._normalize(input, mean, variance, use_batch, momentum or 0.0)
+
+    def _normalize(
+        self, input: Tensor, mean: Tensor | None, var: Tensor | None, use_batch: bool, rate: float
+    ) -> Tensor:
+        return F.batch_norm(input, mean, var, self.weight, self.bias, use_batch, rate, self.eps)
 
 
 class BatchNorm1d(_BatchNorm):
@@ -248,7 +251,8 @@ class LazyBatchNorm3d(_LazyNormBase, _BatchNorm):
 class SyncBatchNorm(_BatchNorm):
     """Batch normalisation of (batch, channels, ...), over the batches of a group of processes.
 
-    In a single process it is plain batch normalisation. Training in a larger group raises.
+    In training, every rank of the group must call it, with a batch of any size, even an empty one.
+    In evaluation, and in a single process, it is plain batch normalisation.
 
     >>> tnn.SyncBatchNorm(1, affine=False)(tcore.tensor([[1.0], [5.0]])).t()
     tensor([[-1.0000,  1.0000]])
@@ -285,12 +289,15 @@ class SyncBatchNorm(_BatchNorm):
             return 1
         return int(distributed.get_world_size(self.process_group))
 
-    def forward(self, input: Tensor) -> Tensor:
-        if self.training and (size := self._world_size()) > 1:
-            raise NotImplementedError(
-                f"SyncBatchNorm: statistics across {size} processes are not implemented"
-            )
-        return super().forward(input)
+    def _normalize(
+        self, input: Tensor, mean: Tensor | None, var: Tensor | None, use_batch: bool, rate: float
+    ) -> Tensor:
+        if not self.training or self._world_size() <= 1:
+            return super()._normalize(input, mean, var, use_batch, rate)
+        from tnn.parallel._batch_norm import batch_norm_across
+
+        group = self.process_group
+        return batch_norm_across(group, input, mean, var, self.weight, self.bias, rate, self.eps)
 
     @classmethod
     def convert_sync_batchnorm(cls, module: Module, process_group: Any = None) -> Module:
