@@ -36,7 +36,7 @@ __all__ += streams.__all__
 _LAZY = {
     "make_graphed_callables": "graphed_callables",
     "reduce_storage": "sharing",
-    **dict.fromkeys(["exchange", "nvtx", "sharing"]),
+    **dict.fromkeys(["exchange", "nccl", "nvtx", "sharing"]),
 }
 
 

@@ -132,9 +132,8 @@ IMPORT_ONLY: dict[str, Names] = {
     "torch.utils.data.datapipes.iter.combinatorics": Names(classes="ShufflerIterDataPipe"),
     # Sharding, and remote calls
     "torch.distributed": Names(
-        classes="DeviceMesh",
+        classes="DeviceMesh FileStore HashStore PrefixStore Store TCPStore",
         functions="init_device_mesh",
-        answers={"is_available": False, "is_initialized": False},
     ),
     "torch.distributed._composable.fsdp": Names(classes=_FSDP2, functions="fully_shard"),
     "torch.distributed._functional_collectives": Names(

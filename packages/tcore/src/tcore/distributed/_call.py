@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import tcore
-from tcore import Tensor, _plugins
+from tcore import Tensor
+from tcore.distributed import _nccl
 from tcore.distributed._constants import Backend
 from tcore.distributed._groups import ProcessGroup, resolve
 from tcore.distributed._progress import Lane, Steps, Work
@@ -116,18 +117,6 @@ class Call:
                     tensor.data_ptr()
         return self.outputs
 
-    def nccl(self) -> Any:
-        """The group's NCCL communicator for this device. Making it involves every rank."""
-        group, device = self.group, self.device
-        assert device is not None
-        if device not in group._nccl:
-            nccl = _plugins.require("tcuda", "The nccl backend").nccl
-            identity = tcore.tensor(list(nccl.unique_id()), dtype=tcore.uint8, device="cpu")
-            Call("NCCL's start", group).run("", lambda mpi: mpi.broadcast(identity, 0), False)
-            made = nccl.Communicator(bytes(identity.tolist()), group.rank(), group.size(), device)
-            group._nccl[device] = made
-        return group._nccl[device]
-
     def completed(self, result: Sequence[Tensor]) -> Work:
         progress = self.group._world.progress
         return progress.start(Work(progress, self.name, _done(result), 0, ()), Lane(), False)
@@ -156,8 +145,8 @@ class Call:
         progress.start(work, group._lane, background=async_op and not self.on_nccl)
         if self.on_nccl:  # the data moves in the order of the current stream, and nobody polls
             work.wait()
-            for _ in body(self.nccl()) or ():
-                pass
+            assert self.device is not None
+            list(body(_nccl.communicator(group, self.device, range(group.size()))))
             work = self.completed(self.finish())
         if async_op:
             return work

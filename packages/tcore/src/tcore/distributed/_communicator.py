@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 Transfers = Sequence[tuple[int, Tensor]]
 
-EXCHANGE_TAG, ROLL_CALL_TAG, FIRST_USER_TAG = range(3)
+EXCHANGE_TAG, ROLL_CALL_TAG, NCCL_TAG, FIRST_USER_TAG = range(4)
 # MPI allocates a scratch copy of what it reduces. In pieces, that copy stays in the cache, and
 # malloc reuses it instead of mapping new pages.
 _PIECE_BYTES = 1 << 21

@@ -32,7 +32,7 @@ class ProcessGroup:
         self._others = tuple(rank for rank in ranks if rank != world.rank)
         self._backend, self._devices = backend, backend_for_devices(backend, "new_group")
         self._lane = Lane()
-        self._nccl: dict[tcore.device, Any] = {}
+        self._nccl: dict[tuple[tcore.device, tuple[int, ...]], Any] = {}  # by device and members
         self._destroyed = False
         self.group_name, self.group_desc = str(len(_groups)), "undefined"
         self.bound_device_id: tcore.device | None = None

@@ -193,7 +193,7 @@ def barrier(
     """Wait until every rank has called this, and until the group's work on GPUs is done."""
     if (group := member_of(group, "barrier")) is None:
         return None
-    for device in group._nccl:
+    for device in {device for device, _ in group._nccl}:
         tcore.cuda.synchronize(device)
     seconds = seconds_of(timeout, "barrier", group._seconds)
     nothing: Any = ()

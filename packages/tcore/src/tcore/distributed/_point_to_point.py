@@ -7,6 +7,7 @@ from operator import index
 from typing import Any
 
 from tcore import Tensor
+from tcore.distributed import _nccl
 from tcore.distributed._call import Call, member_of
 from tcore.distributed._errors import DistBackendError
 from tcore.distributed._groups import ProcessGroup, own_group, peer_in
@@ -23,13 +24,23 @@ def _mpi_tag(call: Call, tag: int) -> int:
 
 
 def _through_nccl(transfers: Sequence[tuple[Call, bool, int | None, Tensor]]) -> list[Work]:
-    """Queue sends and receives together. NCCL matches them by their order, and has no tags."""
-    sides: dict[bool, list[tuple[int, Tensor]]] = {True: [], False: []}
+    """Queue sends and receives together. NCCL matches them by their order, and has no tags.
+
+    Each pair of ranks has a communicator, so that no other rank need take part.
+    """
+    group, device = transfers[0][0].group, transfers[0][3].device
+    sides: dict[int, tuple[list[Tensor], list[Tensor]]] = {}
     for call, sends, peer, flat in transfers:
         if peer is None:
             raise ValueError(f"{call.name}: NCCL cannot receive from any rank; give src")
-        sides[sends].append((peer, flat))
-    transfers[0][0].nccl().exchange(sides[True], sides[False])
+        sides.setdefault(peer, ([], []))[not sends].append(flat)
+    # Made in an order that all ranks share, or three could wait for each other in a ring.
+    pairs = {peer: sorted({peer, group.rank()}) for peer in sorted(sides)}
+    links = {peer: _nccl.communicator(group, device, pair) for peer, pair in pairs.items()}
+    with _nccl.library().grouped():
+        for peer, link in links.items():
+            place = pairs[peer].index(peer)
+            link.exchange(*([(place, flat) for flat in side] for side in sides[peer]))
     works = [call.completed(call.finish()) for call, *_ in transfers]
     for work, (_, sends, peer, _) in zip(works, transfers, strict=True):
         work._source = None if sends else peer
