@@ -35,9 +35,11 @@ def hosts():
 
 def train(jobs, hosts, *arguments):
     options = "--nnodes=2", "--nproc-per-node=2", f"--master-addr={ADDRESSES[0]}"
+    # Left to itself, MPI's network layer would find that the two share memory after all.
+    command = "env", "UCX_TLS=tcp,self", *LAUNCHER, *options
     launchers = [
-        jobs.start("ip", "netns", "exec", host, *LAUNCHER, *options, f"--node-rank={n}", *arguments)
-        for n, host in enumerate(hosts)
+        jobs.start("ip", "netns", "exec", host, *command, f"--node-rank={number}", *arguments)
+        for number, host in enumerate(hosts)
     ]
     results = [*map(jobs.finish, launchers)]
     assert [status for status, _ in results] == [0, 0], results

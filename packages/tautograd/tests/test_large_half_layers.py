@@ -32,10 +32,8 @@ ON_ROWS = {
     "layer_norm": lambda x, w, b: tcore.layer_norm(x, w.shape, w, b),
     "layer_norm_bare": lambda x, w, b: tcore.layer_norm(x, w.shape),
     "rms_norm": lambda x, w, b: tcore.rms_norm(x, w.shape, w, 1e-5),
-    "log_softmax": lambda x, *_: x.log_softmax(-1),
     "softmax": lambda x, *_: (x * 2).softmax(-1),
     "logsumexp": lambda x, *_: x.logsumexp(-1),
-    "var": lambda x, *_: x.var(-1),
     "cross_entropy": lambda x, *_: ops.cross_entropy_loss(x, tcore.arange(len(x)) % 7, None, 0, 1),
 }
 
@@ -71,6 +69,24 @@ def test_images(name, shape, layout):
 @pytest.mark.parametrize("name", ON_ROWS)
 def test_rows(name, shape):
     check(ON_ROWS[name], values(0, *shape), values(1, shape[1]), values(2, shape[1]))
+
+
+@pytest.mark.parametrize("shape", [(301, 499), (2, 270_001)])
+def test_gradients_that_are_defined_by_a_rounded_result(shape):
+    """log_softmax's reads its own output, and var's the mean, each as a half."""
+    x, grad = values(0, *shape).requires_grad_(), values(9, *shape)
+    output, variance, wide = x.log_softmax(-1), x.var(-1), x.detach().double()
+    centred = wide - x.mean(-1, keepdim=True)
+    for got, wanted in [
+        (output, wide.log_softmax(-1)),
+        (variance, wide.var(-1)),
+        (
+            tautograd.grad(output, x, grad)[0],
+            grad - output.double().exp() * grad.double().sum(-1, keepdim=True),
+        ),
+        (tautograd.grad(variance.sum(), x)[0], centred * 2 / (shape[1] - 1)),
+    ]:
+        assert (got - wanted).abs().max() <= wanted.abs().max() / 128
 
 
 def test_a_long_softmax_with_masked_stretches_and_nan():

@@ -92,6 +92,8 @@ def test_size_stays_a_size():
 def test_every_public_tensor_function_has_a_schema_entry():
     not_ops = {"tensor", "as_tensor", "asarray", "from_numpy", "frombuffer", "from_dlpack"}
     not_ops |= {"get_rng_state", "from_file", "detach_"}  # the last changes only the object
+    not_ops |= {f"sparse_{kind}_tensor" for kind in ("compressed", "coo", "csc", "csr")}
+    not_ops |= {"dsmm", "spmm"}
     for name in dir(tcore):
         function = getattr(tcore, name)
         if getattr(function, "__annotations__", {}).get("return") == "Tensor":

@@ -116,8 +116,10 @@ def outcome(function, seed, dtypes, with_gradients):
             sum(value.double().sum() for value in values).backward()
     except RuntimeError as error:  # such as a write to what backward needs
         return str(error)
-    tensors = values + [leaf.grad for leaf in leaves if leaf.grad is not None]
-    return [(t.dtype, t.stride(), t._version, t.detach().double().numpy()) for t in tensors]
+    # A gradient's version only tells how the engine chose to add up its parts.
+    seen = [(value, value._version) for value in values]
+    seen += [(leaf.grad, None) for leaf in leaves if leaf.grad is not None]
+    return [(t.dtype, t.stride(), version, t.detach().double().numpy()) for t, version in seen]
 
 
 @pytest.mark.parametrize("with_gradients", [False, True])

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import tautograd
 import tcore
 import tnn
 import tnn.functional as F
@@ -295,7 +296,7 @@ def test_gradients_reach_the_input():
     with tcore.inference_mode():
         fast = frozen(model, x.detach())
     assert not fast(x.detach()).requires_grad
-    assert_close(*(tcore.autograd.grad(each(x).sum(), x) for each in (fast, model)))
+    assert_close(*(tautograd.grad(each(x).sum(), x) for each in (fast, model)))
 
 
 def test_autocast_around_a_call_leaves_packed_layers_in_float32():
@@ -306,7 +307,7 @@ def test_autocast_around_a_call_leaves_packed_layers_in_float32():
 
 
 def test_a_custom_backward_is_dropped_with_a_warning():
-    class Double(tcore.autograd.Function):
+    class Double(tautograd.Function):
         forward = staticmethod(lambda ctx, x: x * 2)
 
     model = Program(lambda m, x: Double.apply(m.linear(x)))

@@ -7,6 +7,7 @@ import random
 
 import pytest
 
+import tautograd
 import tcore
 import tnn
 import tnn.functional as F
@@ -100,7 +101,7 @@ def points_of(module):
     return transformed and transformed.shape[1] // node.argument("weight_size")[1]
 
 
-@pytest.mark.parametrize(("example", "points"), [(8, 16), (60, 36)])
+@pytest.mark.parametrize(("example", "points"), [(10, 16), (60, 36)])
 @pytest.mark.parametrize(("channels", "filters"), [(48, 64), (67, 45), (130, 150)])
 @pytest.mark.parametrize("padding", [0, 1, (3, 2)])
 def test_both_sizes_of_winograd(example, points, channels, filters, padding):
@@ -167,7 +168,7 @@ def test_activations_are_fused_and_keep_nan_and_gradients(activation, layer):
     assert [name.startswith("_packed") for name in ops_of(fast) if name != "contiguous"] == [True]
     tcore.testing.assert_close(fast(x), model(x), atol=4e-5, rtol=1e-5)
     leaf = x.clone().requires_grad_()
-    found, expected = (tcore.autograd.grad(f(leaf).square().sum(), leaf) for f in (fast, model))
+    found, expected = (tautograd.grad(f(leaf).square().sum(), leaf) for f in (fast, model))
     tcore.testing.assert_close(found, expected)
     x.view(-1)[[3, -9]] = tcore.tensor([math.nan, math.inf])
     tcore.testing.assert_close(fast(x)[:1], model(x)[:1], atol=4e-5, rtol=1e-5, equal_nan=True)

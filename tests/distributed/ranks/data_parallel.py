@@ -80,7 +80,7 @@ def check_ranks_may_use_different_parameters():
 def check_unused_parameters_are_named_on_every_rank():
     model = DDP(perceptron())
     part = model.module[:2] if dist.get_rank() else model.module
-    with mock.patch.object(model.module, "forward", tnn.Sequential(*part)):
+    with mock.patch.object(model.module, "forward", tnn.Sequential(*part).forward):
         model(batch(0)[0]).sum().backward()
     with pytest.raises(RuntimeError, match=r"2\.weight, 2\.bias.*find_unused_parameters=True"):
         model(batch(1)[0])

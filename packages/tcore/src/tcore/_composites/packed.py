@@ -59,6 +59,8 @@ def convolution(
     low: float,
     high: float,
 ) -> Tensor:
+    if not 3 <= len(weight_size) <= 5 or groups < 1:
+        raise RuntimeError(f"there is no convolution of size {weight_size} in {groups} groups")
     filters, channels, *taps = weight_size
     parts = 1 if channels == 1 and filters == groups else groups
     rows = _unpacked(weight, parts, filters // parts)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from tcore.compat.import_only import IMPORT_ONLY
 from tcore.compat.table import AliasTable
@@ -42,6 +42,14 @@ class AliasFinder(MetaPathFinder, Loader):
             self._register(name, target)
         else:
             sys.modules[name] = self.merge(name)
+
+    def get_code(self, name: str) -> CodeType:
+        """What ``python -m`` runs for a name."""
+        target = self._table.target(name)
+        code = f"import runpy; runpy.run_module({target!r}, run_name='__main__', alter_sys=True)"
+        # Looking the name up has imported it, which runpy would warn of.
+        sys.modules.pop(target, None)
+        return compile(code, f"<{name}>", "exec")
 
     def merge(self, name: str) -> ModuleType:
         """Build the module for a name whose attributes come from several places.

@@ -213,6 +213,9 @@ class JoinedWorld(World):
         restart = self.mpi.Is_initialized()
         if restart:
             self._end_lone_mpi()
+            # MPICH 5.0 keeps the size of the lone world's shared memory, and would abort. Its
+            # network layer, UCX, still takes a short way between ranks on one host.
+            where["MPIR_CVAR_NOLOCAL"] = 1
         with _launcher_variables(**{name: str(value) for name, value in where.items()}):
             comm = self._start_session() if restart else self._start_world()
             advice = "Only MPICH and its relatives can join that way. Start the program with: "

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from tcore.profiler._events import FunctionEvent
 from tcore.profiler._recording import Record
 
-_COPIES = {f"aten::{name}" for name in ("copy_", "_to_copy", "clone")}
+_COPIES = {f"aten::{name}" for name in ("copy_", "_to_copy", "_reshape_copy", "clone")}
 _WAITS = {f"cuda{what}Synchronize" for what in ("Device", "Stream", "Event")}
 
 _ADVICE = {
