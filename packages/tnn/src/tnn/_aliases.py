@@ -3,6 +3,7 @@
 ALIASES = {
     "torch.nn": "tnn",
     "torch.jit": "tnn.jit",
+    **{f"torch.{name}": f"tnn.jit:{name}" for name in ("ScriptFunction", "ScriptModule")},
     **dict.fromkeys(
         [f"torch.jit._{name}" for name in ("drop", "overload", "overload_method")],
         "tnn.jit:unused",

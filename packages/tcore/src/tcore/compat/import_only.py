@@ -19,7 +19,8 @@ def _absent_device(functions: str, hints: str = "", **answers: object) -> Names:
 
 _PLACEMENTS = "Partial Placement Replicate Shard"
 _DTENSOR = Names(
-    classes=f"DTensor DeviceMesh {_PLACEMENTS}",
+    classes="DTensor DeviceMesh",
+    records=_PLACEMENTS,
     functions="DTensor.from_local distribute_module distribute_tensor init_device_mesh",
 )
 _FSDP2 = "CPUOffloadPolicy FSDPModule MixedPrecisionPolicy OffloadPolicy"
@@ -191,5 +192,5 @@ IMPORT_ONLY: dict[str, Names] = {
     "torch.distributed.tensor.parallel": Names(
         classes="ColwiseParallel RowwiseParallel SequenceParallel", functions="parallelize_module"
     ),
-    "torch.distributed.tensor.placement_types": Names(classes=f"{_PLACEMENTS} _StridedShard"),
+    "torch.distributed.tensor.placement_types": Names(records=f"{_PLACEMENTS} _StridedShard"),
 }

@@ -16,6 +16,7 @@ class Names:
 
     functions: str = ""  # raise when called; `Class.method` adds one to a class
     classes: str = ""  # serve `isinstance` and subclassing, and raise when instantiated
+    records: str = ""  # classes that only describe something, and so keep their arguments
     errors: str = ""  # exception classes, which nothing raises
     markers: str = ""  # decorators that advise a compiler, and return their argument
     hints: str = ""  # calls that advise a compiler or an absent device, and return None
@@ -29,6 +30,7 @@ class Names:
         kinds = {
             **dict.fromkeys([name for name in self.functions.split() if "." not in name], _raising),
             **dict.fromkeys(self.classes.split(), self._class),
+            **dict.fromkeys(self.records.split(), lambda name: type(_last(name), (_Record,), {})),
             **dict.fromkeys(self.errors.split(), _error),
             **dict.fromkeys(self.markers.split(), _marker),
             **dict.fromkeys(self.hints.split(), lambda name: _answering(name, None)),
@@ -43,6 +45,11 @@ class Names:
         own = [_last(f) for f in self.functions.split() if f.startswith(f"{_last(name)}.")]
         methods = {method: staticmethod(_raising(f"{name}.{method}")) for method in own}
         return type(_last(name), (), {"__new__": _raising(name), **methods})
+
+
+class _Record:
+    def __init__(self, *args: object, **fields: object) -> None:
+        vars(self).update(fields, args=args)
 
 
 def _last(name: str) -> str:

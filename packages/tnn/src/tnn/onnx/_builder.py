@@ -284,7 +284,7 @@ class Builder:
             return 0
         if kind in ("floordiv", "mod"):
             return self._floored(kind, a, b)
-        if kind.endswith("OrEqual") and self.opset < 12:
+        if kind.endswith("OrEqual") and self.opset < 16:  # before that, it infers no shape
             return self.op(kind.removesuffix("OrEqual"), a, b) | self.op("Equal", a, b)
         result = self.op(kind, a, b)
         if natural and kind in ("Add", "Mul"):

@@ -55,6 +55,7 @@ class _Normalize(Function):
         input, weight, mean, variance = ctx.saved_tensors
         count, eps, group = ctx.settings
         needs = ctx.needs_input_grad
+        grad, input = _wide(grad), _wide(input)  # or the subtraction below would expose rounding
         grad_input, grad_weight, grad_bias = ops.native_batch_norm_backward(
             grad, input, weight, mean, variance, None, None, False, eps, [needs[0], True, True]
         )
