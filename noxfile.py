@@ -8,7 +8,7 @@ import functools
 import os
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import nox
@@ -24,16 +24,17 @@ PACKAGES = [ROOT / "packages" / name for name in NAMES]
 ON_THE_CPU = PACKAGES[:3]  # whose tests exercise the C++ that runs without a GPU
 IN_PARALLEL = ("-n", "logical", "--maxprocesses", "8")
 CONFORMANCE = "tests/conformance/conformance.py"
-# Scripts in benchmarks/, with their arguments. Each fails if its target is missed.
+COMPARE = "benchmarks/compare.py"
+# Arguments for Python. Each command fails if its target is missed.
 SPEED_TARGETS = [
-    "report.py",
-    "compare.py overhead/* --at-least 4 --floor 2.5",
-    "compare.py --workloads benchmarks/long_tail.py op/* layer/* --at-least 1.3 --floor 0.6",
-    "compare.py loader/* --at-least 1.5 --floor 1.0",
-    "compare.py model/* --peer onnxruntime --subject tcore-frozen --at-least 1.05 --floor 0.9",
-    "halves.py",
-    "sharing.py",
-    "steady_memory.py",
+    "benchmarks/report.py",
+    f"{COMPARE} overhead/* --at-least 4 --floor 2.5",
+    f"{COMPARE} --workloads benchmarks/long_tail.py op/* layer/* --at-least 1.3 --floor 0.6",
+    f"{COMPARE} loader/* --at-least 1.5 --floor 1.0",
+    f"{COMPARE} model/* --peer onnxruntime --subject tcore-frozen --at-least 1.05 --floor 0.9",
+    *(f"benchmarks/{name}.py" for name in ("halves", "sharing", "steady_memory", "memory")),
+    *(f"benchmarks/{name}.py" for name in ("data_parallel", "generation")),
+    *(f"-m tcore.compat benchmarks/{name}.py" for name in ("fusion", "profiled")),
 ]
 # Ways to run all of PyTorch's dense tensor ops, and the share of them that must pass.
 DENSE_TARGETS = {
@@ -138,6 +139,18 @@ def tests(session: nox.Session) -> None:
         shared.run("python", "-m", "tcore.compat", "-m", "pytest", "-q", "tests/faults")
 
 
+@nox.session
+def integration(session: nox.Session) -> None:
+    """Test with MPI, ONNX Runtime, TensorBoard and a C++ extension. Arguments go to pytest."""
+    shared = prepared(session, "integration")
+    if session.posargs:
+        shared.pytest(*session.posargs)
+        return
+    folders = ("extension", "graphs", "sparse", "tensorboard")
+    shared.pytest(*(f"tests/{name}" for name in folders), *IN_PARALLEL)
+    shared.pytest("tests/distributed")  # each of these starts several processes
+
+
 @nox.session(name="tests-cuda")
 def tests_cuda(session: nox.Session) -> None:
     """Compare tcuda with the CPU, on a GPU or else the simulator. Arguments go to pytest."""
@@ -177,11 +190,11 @@ def benchmark(session: nox.Session) -> None:
     """Check the speed targets against PyTorch. Arguments go to benchmarks/compare.py."""
     shared, missed = prepared(session, "benchmark"), []
     if session.posargs:
-        shared.run("python", "benchmarks/compare.py", *session.posargs)
+        shared.run("python", COMPARE, *session.posargs)
         return
     for target in SPEED_TARGETS:
         try:
-            shared.run("python", *f"benchmarks/{target}".split())
+            shared.run("python", *target.split())
         except nox.command.CommandFailed:
             missed.append(target)
     if missed:
@@ -233,9 +246,7 @@ def check_layers(session: nox.Session) -> None:
 
 
 def check_examples(session: nox.Session) -> None:
-    shared = prepared(session, "example")
-    for name in ("digits", "hogwild"):
-        shared.run("python", f"examples/{name}.py")
+    prepared(session, "integration").pytest("tests/examples")
 
 
 def check_cuda_in_full(session: nox.Session) -> None:
@@ -244,17 +255,29 @@ def check_cuda_in_full(session: nox.Session) -> None:
     shared.run("python", "packages/tcuda/tests/suite.py", TCUDA_TEST_DTYPES="all")
 
 
-def built_apart(session: nox.Session, name: str, *options: str) -> Environment:
+def built_apart(
+    session: nox.Session, name: str, *options: str, packages: Sequence[Path] = ON_THE_CPU
+) -> Environment:
     """Return an environment with a build of its own, in build/NAME, and the tools for tests."""
     shared, wheels = Environment(session), ROOT / "build" / name / "wheels"
     shared.pip("install", *build_requirements())
     shutil.rmtree(wheels, ignore_errors=True)
     options = ("--no-build-isolation", "--no-deps", f"-Cbuild-dir=build/{name}", *options)
-    shared.pip("wheel", *options, "-w", wheels, *ON_THE_CPU)
+    shared.pip("wheel", *options, "-w", wheels, *packages)
     apart = Environment(session, wheels.with_name("venv"))
     apart.install("tests")
     apart.pip("install", "--force-reinstall", "--no-deps", *sorted(wheels.iterdir()))
     return apart
+
+
+def check_libraries(session: nox.Session) -> None:
+    """Run other people's libraries in an environment that has never had PyTorch."""
+    apart = built_apart(session, "libraries", packages=PACKAGES[:5])
+    apart.pip("install", "filelock", "platformdirs")
+    apart.run("python", "-m", "tcore.compat", "--install")
+    apart.pip("install", "-r", "tests/programs/requirements.txt")
+    apart.pip("install", "--no-deps", "-r", "tests/programs/requirements-no-deps.txt")
+    apart.pytest("tests/programs", "tests/graphs/test_transformers_graphs.py", *IN_PARALLEL)
 
 
 def check_every_vector_width(session: nox.Session) -> None:
@@ -311,6 +334,7 @@ SLOW_CHECKS = {
     "dense": check_dense_api,
     "layers": check_layers,
     "pretrained": lambda session: prepared(session, "pretrained").pytest("tests/pretrained"),
+    "libraries": check_libraries,
     "cuda": check_cuda_in_full,
     "widths": check_every_vector_width,
     "sanitize": check_under_sanitizers,

@@ -9,6 +9,7 @@ from typing import Any
 import tcore
 from tcore import Tensor, ops
 from tcore.overrides import composite
+from tnn._tracing import is_tracing
 
 __all__ = [
     "adaptive_avg_pool1d",
@@ -347,6 +348,8 @@ def _unpooled_size(
     usual = [(input.size(i - rank) - 1) * steps[i] + kernel[i] - 2 * pads[i] for i in range(rank)]
     sizes = usual if output_size is None else list(output_size)
     sizes = sizes[2:] if len(sizes) == rank + 2 else sizes
+    if len(sizes) == rank and is_tracing():  # comparing them would tie the graph to the example
+        return sizes
     if len(sizes) != rank or min(sizes) < 0:
         raise ValueError(f"{name}: needs {rank} output sizes of 0 or more, got {tuple(sizes)}")
     if output_size is not None and any(abs(sizes[i] - usual[i]) >= steps[i] for i in range(rank)):
