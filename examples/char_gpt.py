@@ -26,7 +26,10 @@ class Block(tnn.Module):
         self.project = tnn.Sequential(tnn.LayerNorm(WIDTH), tnn.Linear(WIDTH, 3 * WIDTH))
         self.merge = tnn.Linear(WIDTH, WIDTH)
         self.perceptron = tnn.Sequential(
-            tnn.LayerNorm(WIDTH), tnn.Linear(WIDTH, 4 * WIDTH), tnn.GELU(), tnn.Linear(4 * WIDTH, WIDTH)
+            tnn.LayerNorm(WIDTH),
+            tnn.Linear(WIDTH, 4 * WIDTH),
+            tnn.GELU(),
+            tnn.Linear(4 * WIDTH, WIDTH),
         )
 
     def forward(self, x: Tensor) -> Tensor:
@@ -91,7 +94,9 @@ def main() -> None:
 
     print(model.continuation(options.prompt, 300))
     counts = training.bincount(minlength=BYTES) + 1
-    print(f"test loss of letter frequencies alone: {-(counts / counts.sum())[test].log().mean():.2f}")
+    print(
+        f"test loss of letter frequencies alone: {-(counts / counts.sum())[test].log().mean():.2f}"
+    )
     with tcore.no_grad():
         print(f"test loss of the model: {model.loss(test, 128):.2f}")
 

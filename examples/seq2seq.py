@@ -50,7 +50,9 @@ class Translator(tnn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The logits of the character after each of `previous`, and the decoder's next state."""
         query, state = self.decoder(self.embedding(previous), state)
-        seen = F.scaled_dot_product_attention(query, memory, memory, (source != 0)[:, None], scale=1)
+        seen = F.scaled_dot_product_attention(
+            query, memory, memory, (source != 0)[:, None], scale=1
+        )
         return self.head(tcore.cat([query, seen], dim=2)), state
 
     def loss(self, source: Tensor, answer: Tensor) -> Tensor:

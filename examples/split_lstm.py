@@ -28,7 +28,12 @@ class Recurrent(tnn.LSTM):
         return x + super().forward(x)[0]
 
 
-LAYERS = [lambda: tnn.Embedding(BYTES, WIDTH), Recurrent, Recurrent, lambda: tnn.Linear(WIDTH, BYTES)]
+LAYERS = [
+    lambda: tnn.Embedding(BYTES, WIDTH),
+    Recurrent,
+    Recurrent,
+    lambda: tnn.Linear(WIDTH, BYTES),
+]
 
 
 def surprise(logits: Tensor, target: Tensor) -> Tensor:

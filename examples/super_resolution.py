@@ -86,7 +86,9 @@ def main() -> None:
         plain, learned = bicubic(shrink(test)), model(shrink(test))
     pieces = tcore.cat([plain, learned, test], dim=3)[0, :, 60:240].clamp(0, 1)
     picture = Image.fromarray((255 * pieces).byte().permute(1, 2, 0).numpy())
-    picture.resize((picture.width * 3, picture.height * 3), Image.Resampling.NEAREST).save(options.out)
+    picture.resize((picture.width * 3, picture.height * 3), Image.Resampling.NEAREST).save(
+        options.out
+    )
     print(f"test PSNR of bicubic interpolation, in dB: {decibels(plain, test):.2f}")
     print(f"test PSNR of the network, in dB: {decibels(learned, test):.2f}")
 

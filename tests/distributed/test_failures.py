@@ -51,7 +51,9 @@ def test_the_ranks_end_with_their_launcher(jobs, number):
 
 
 def test_a_killed_rank_is_restarted_and_resumes_from_the_last_checkpoint(jobs):
-    output = jobs.output(*LAUNCHER, "--nproc-per-node=2", "--max-restarts=1", RANKS / "resumable.py", 4)
+    output = jobs.output(
+        *LAUNCHER, "--nproc-per-node=2", "--max-restarts=1", RANKS / "resumable.py", 4
+    )
     assert "rank 1 was ended by signal 9 (Killed); restart 1 of 1" in output
     assert output.count("matches one process, from step 4") == 2
 

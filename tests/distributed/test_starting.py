@@ -89,7 +89,9 @@ def test_another_world_size_raises_with_the_command_that_would_work(jobs, launch
 
 def test_ranks_that_disagree_on_the_size(jobs):
     address = free_address()
-    ranks = [jobs.start(sys.executable, SCENARIO, RANK=r, WORLD_SIZE=2 + r, **address) for r in (0, 1)]
+    ranks = [
+        jobs.start(sys.executable, SCENARIO, RANK=r, WORLD_SIZE=2 + r, **address) for r in (0, 1)
+    ]
     for status, output in map(jobs.finish, ranks):
         assert status and "rank 1 has a world size of 3, and rank 0 of 2" in output
 

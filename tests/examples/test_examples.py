@@ -15,7 +15,9 @@ ROOT = Path(__file__).parents[2]
 def run(example, *args, ranks=None):
     launcher = ["-m", "tcore.distributed.run", "--standalone", f"--nproc-per-node={ranks}"]
     command = [sys.executable, *(launcher if ranks else []), ROOT / "examples" / example, *args]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=600).stdout
+    return subprocess.run(
+        command, stdout=subprocess.PIPE, text=True, check=True, timeout=600
+    ).stdout
 
 
 def figures(output, label):

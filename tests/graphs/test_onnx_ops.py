@@ -250,14 +250,41 @@ INDEXING = {
 REDUCTIONS = {
     **{
         f"{n} of all": getattr(T, n)
-        for n in ["sum", "mean", "max", "min", "argmax", "argmin", "var", "std", "median", "norm", "count_nonzero"]
+        for n in [
+            "sum",
+            "mean",
+            "max",
+            "min",
+            "argmax",
+            "argmin",
+            "var",
+            "std",
+            "median",
+            "norm",
+            "count_nonzero",
+        ]
     },
     **{
         f"{name} along": lambda x, name=name: (
             getattr(T, name)(x, 2),
             getattr(T, name)(x, -1, keepdim=True),
         )
-        for name in ["sum", "mean", "prod", "amax", "amin", "max", "min", "argmax", "argmin", "var", "std", "var_mean", "logsumexp", "median"]
+        for name in [
+            "sum",
+            "mean",
+            "prod",
+            "amax",
+            "amin",
+            "max",
+            "min",
+            "argmax",
+            "argmin",
+            "var",
+            "std",
+            "var_mean",
+            "logsumexp",
+            "median",
+        ]
     },
     "several dimensions": lambda x: (x.sum((1, 3)), x.var((0, 2), correction=0), x.amax((2, 3))),
     "of ints": lambda x: ((x > 0).sum(1), ints(x).max(), (x > 0).int().argmax(1), (x > 0).amax(1)),
@@ -390,7 +417,14 @@ LOSSES = {
     ),
     **{
         name: lambda x, name=name: getattr(F, name)(x.sigmoid(), x.cos().abs(), reduction="none")
-        for name in ["mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "kl_div", "binary_cross_entropy"]
+        for name in [
+            "mse_loss",
+            "l1_loss",
+            "smooth_l1_loss",
+            "huber_loss",
+            "kl_div",
+            "binary_cross_entropy",
+        ]
     },
     "with logits": lambda x: F.binary_cross_entropy_with_logits(x, x.sigmoid(), pos_weight=x.exp()),
 }

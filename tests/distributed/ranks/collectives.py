@@ -79,7 +79,9 @@ def check_mpi_gets_the_memory_of_a_contiguous_tensor():
     with tcore.profiler.profile(profile_memory=True) as profile:
         dist.all_reduce(x)
         dist.broadcast(x, 0)
-    assert not [event for event in profile.events() if "copy" in event.name or "empty" in event.name]
+    assert not [
+        event for event in profile.events() if "copy" in event.name or "empty" in event.name
+    ]
     assert x[-1] == dist.get_world_size()
 
 

@@ -7,8 +7,18 @@ import weakref
 from unittest import mock
 
 import pytest
-from training import batch, gradients, loss_of, momentum, perceptron, same, share, train, twins
-from training import train_both
+from training import (
+    batch,
+    gradients,
+    loss_of,
+    momentum,
+    perceptron,
+    same,
+    share,
+    train,
+    train_both,
+    twins,
+)
 
 import tautograd
 import tcore
@@ -251,7 +261,10 @@ def check_ranks_with_fewer_batches_join():
 def check_subgroups_train_apart():
     groups = [dist.new_group(range(parity, dist.get_world_size(), 2)) for parity in (0, 1)]
     parity = dist.get_rank() % 2
-    model, alone = DDP(perceptron(dist.get_rank()), process_group=groups[parity]), perceptron(parity)
+    model, alone = (
+        DDP(perceptron(dist.get_rank()), process_group=groups[parity]),
+        perceptron(parity),
+    )
     loss_of(model, share(batch(parity), group=groups[parity])).backward()
     loss_of(alone, batch(parity)).backward()
     same(gradients(model), gradients(alone))

@@ -80,7 +80,10 @@ def check_data_parallel_training():
 
 def check_a_pipeline():
     (rank, size), widths = place(), (6, 8, 8, 8, 3)
-    part, alone = parallel.partition(perceptron(0, widths).cuda(), size)[rank], perceptron(0, widths)
+    part, alone = (
+        parallel.partition(perceptron(0, widths).cuda(), size)[rank],
+        perceptron(0, widths),
+    )
     x, y = on_gpu(batch(0))
     stage = parallel.PipelineStage(part, rank, size, "cuda")
     parallel.Schedule1F1B(stage, 3, tnn.functional.mse_loss).step(x, target=y)

@@ -27,7 +27,9 @@ def own_part(model, group=None):
 
 
 def stage_of(module, group=None):
-    return PipelineStage(module, dist.get_rank(group), dist.get_world_size(group), "cpu", group=group)
+    return PipelineStage(
+        module, dist.get_rank(group), dist.get_world_size(group), "cpu", group=group
+    )
 
 
 def check_training_matches_one_process_with_any_number_of_micro_batches():
@@ -59,7 +61,10 @@ def check_the_last_stage_gets_outputs_and_losses():
 
 def check_each_rank_builds_only_its_share_of_the_same_model():
     ranks = dist.get_world_size()
-    layers = [lambda: tnn.Embedding(100, 16), *[lambda: tnn.TransformerEncoderLayer(16, 2, 32)] * 10]
+    layers = [
+        lambda: tnn.Embedding(100, 16),
+        *[lambda: tnn.TransformerEncoderLayer(16, 2, 32)] * 10,
+    ]
     layers.append(lambda: tnn.Linear(16, 100))
     tcore.manual_seed(0)
     whole = build_stage(layers, 0, 1).state_dict()

@@ -20,8 +20,7 @@ INPUTS = {
 METRICS = {
     "classes": [
         partial(getattr(classification, f"Multiclass{name}"), 4)
-        for name in """Accuracy AUROC AveragePrecision CalibrationError CohenKappa ConfusionMatrix
-            F1Score HingeLoss JaccardIndex MatthewsCorrCoef""".split()
+        for name in ["Accuracy", "AUROC", "AveragePrecision", "CalibrationError", "CohenKappa", "ConfusionMatrix", "F1Score", "HingeLoss", "JaccardIndex", "MatthewsCorrCoef"]
     ],
     "binary": [
         partial(classification.BinaryROC),
@@ -35,8 +34,7 @@ METRICS = {
     ],
     "numbers": [
         partial(getattr(tm, name))
-        for name in """ExplainedVariance KendallRankCorrCoef MeanSquaredLogError PearsonCorrCoef
-            R2Score SpearmanCorrCoef""".split()
+        for name in ["ExplainedVariance", "KendallRankCorrCoef", "MeanSquaredLogError", "PearsonCorrCoef", "R2Score", "SpearmanCorrCoef"]
     ],
     "images": [
         partial(image.PeakSignalNoiseRatio, 1.0),

@@ -19,8 +19,7 @@ from library_cases.tiny import gradient_norms
 
 TIMM_MODELS = {
     **dict.fromkeys(
-        """test_byobnet test_convnext test_efficientnet_evos test_mambaout test_nfnet test_resnet
-        edgenext_xx_small mobilevit_xxs""".split(),
+        ["test_byobnet", "test_convnext", "test_efficientnet_evos", "test_mambaout", "test_nfnet", "test_resnet", "edgenext_xx_small", "mobilevit_xxs"],
         {},
     ),
     "test_vit3": {"img_size": 64},

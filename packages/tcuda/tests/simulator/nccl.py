@@ -99,7 +99,9 @@ class StandIn:
             _write(target, functools.reduce(COMBINE[op], parts), stream)
 
     def AllReduce(self, source, target, count, kind, op, handle, stream):
-        self.Reduce(source, target, count, kind, op, self.communicators[handle].rank, handle, stream)
+        self.Reduce(
+            source, target, count, kind, op, self.communicators[handle].rank, handle, stream
+        )
 
     def Broadcast(self, source, target, count, kind, root, handle, stream):
         parts = self.communicators[handle].gather(_read(source, count, kind, stream))

@@ -15,7 +15,7 @@ constexpr int L = kLanes<float>, kMostSums = kTileRows * kPanelVectors, kMostVec
 constexpr int64_t kDepthStep = 384;
 constexpr int64_t kBlockSize = 32 << 10;  // elements of b that all the rows pass over in turn
 constexpr int64_t kTaskRows = 288;
-constexpr int64_t kAhead = 512;   // bytes, where a single tile streams b
+constexpr int64_t kAhead = 512;  // bytes, where a single tile streams b
 constexpr int64_t kTasksPerThread = 4;
 constexpr int64_t kTaskWork = 256 << 10;
 

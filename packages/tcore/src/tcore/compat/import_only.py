@@ -173,9 +173,7 @@ IMPORT_ONLY: dict[str, Names] = {
         functions="""_or_policy enable_wrap lambda_auto_wrap_policy size_based_auto_wrap_policy
             transformer_auto_wrap_policy wrap""",
     ),
-    "torch.distributed.optim": Names(
-        classes="DistributedOptimizer PostLocalSGDOptimizer"
-    ),
+    "torch.distributed.optim": Names(classes="DistributedOptimizer PostLocalSGDOptimizer"),
     "torch.distributed.pipelining": Names(
         classes="""Pipe ScheduleInterleaved1F1B ScheduleInterleavedZeroBubble ScheduleLoopedBFS
             ScheduleZBVZeroBubble""",

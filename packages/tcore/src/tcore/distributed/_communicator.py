@@ -82,7 +82,9 @@ class Communicator:
         self.rank, self.size = comm.Get_rank(), comm.Get_size()
 
     def memory(self, tensor: Tensor) -> Any:
-        return self.mpi.buffer.fromaddress(tensor.data_ptr(), tensor.numel() * tensor.dtype.itemsize)
+        return self.mpi.buffer.fromaddress(
+            tensor.data_ptr(), tensor.numel() * tensor.dtype.itemsize
+        )
 
     def agree(self, description: str, balance: int, ranks: Sequence[int]) -> Steps:
         """Wait for every rank, and check that all have come for the same thing.

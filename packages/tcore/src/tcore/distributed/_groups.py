@@ -180,7 +180,9 @@ def _muster(world: World, ranks: Sequence[int], op: str) -> Steps:
     else:
         yield [comm.Isend(ours, leader, NEW_GROUP_TAG), comm.Irecv(verdict, leader, NEW_GROUP_TAG)]
     if verdict[0] >= 0:
-        raise DistBackendError(f"{op}: ranks {leader} and {verdict[0]} gave different lists of ranks")
+        raise DistBackendError(
+            f"{op}: ranks {leader} and {verdict[0]} gave different lists of ranks"
+        )
 
 
 def _make_group(
@@ -225,7 +227,9 @@ def new_group(
     if len(set(members)) != len(members):
         raise ValueError(f"new_group: {members} has a rank twice")
     if not all(0 <= rank < default.size() for rank in members):
-        raise ValueError(f"new_group: {members} has a rank outside a world of size {default.size()}")
+        raise ValueError(
+            f"new_group: {members} has a rank outside a world of size {default.size()}"
+        )
     name = _check_backend(backend or default._backend, pg_options, "new_group")
     seconds = seconds_of(timeout, "new_group", default._seconds)
     if default.rank() not in members:

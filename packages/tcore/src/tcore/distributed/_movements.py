@@ -227,7 +227,9 @@ def monitored_barrier(
         progress.start(work, Lane(), background=False).wait()
     except DistBackendError as error:
         with progress.lock:
-            absent = [rank for rank, answer in zip(ranks, answers, strict=True) if not answer.Test()]
+            absent = [
+                rank for rank, answer in zip(ranks, answers, strict=True) if not answer.Test()
+            ]
         if found.rank() or not absent or progress.failure:
             raise
         message = f"monitored_barrier: {name_ranks(absent)} did not come within {seconds:g} s"

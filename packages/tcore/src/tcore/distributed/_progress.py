@@ -254,7 +254,9 @@ class Progress:
             limit = now - _DEPARTURE_SECONDS
             gone = [rank for rank in work._peers if self.departed.get(rank, now) < limit]
             if gone and (not work._is_transfer or len(gone) == len(work._peers)):
-                raise DistBackendError(f"{work._name}: {name_ranks(gone)} exited without calling it")
+                raise DistBackendError(
+                    f"{work._name}: {name_ranks(gone)} exited without calling it"
+                )
         if now - work._moved > work._seconds:
             whom = "one of " * (len(work._peers) > 1) + name_ranks(work._peers)
             raise DistBackendError(

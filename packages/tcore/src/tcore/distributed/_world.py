@@ -114,7 +114,9 @@ class World:
     def _hook_exit(self) -> None:
         previous = sys.excepthook
 
-        def report(kind: type[BaseException], error: BaseException, at: TracebackType | None) -> None:
+        def report(
+            kind: type[BaseException], error: BaseException, at: TracebackType | None
+        ) -> None:
             previous(kind, error, at)
             if os.getpid() == self.pid and not hasattr(sys, "ps1"):
                 self._has_raised = True

@@ -38,7 +38,9 @@ def get_args_parser() -> argparse.ArgumentParser:
     option("nnodes", default="1", help="hosts in the job")
     option("node-rank", type=_count, help="this host's number; host 0 is at --master-addr")
     option("master-addr", help="the address at which every host reaches host 0")
-    option("master-port", type=_count, help=f"by default {_DEFAULT_PORT}, or a free one on one host")
+    option(
+        "master-port", type=_count, help=f"by default {_DEFAULT_PORT}, or a free one on one host"
+    )
     option("max-restarts", type=_count, default=0, help="how often to start a failed job again")
     option("standalone", action="store_true", help="one host, and a free port")
     option("rdzv-endpoint", default="", help="HOST[:PORT], for --master-addr and --master-port")
@@ -108,7 +110,9 @@ def _job(options: argparse.Namespace) -> Job:
         raise ValueError(f"--node-rank {host} is not below --nnodes {hosts}")
     ranks = _ranks_per_host(str(options.nproc_per_node))
     address = _address(options, hosts)
-    return Job(_command(options), ranks, hosts, host, address, options.rdzv_id, options.max_restarts)
+    return Job(
+        _command(options), ranks, hosts, host, address, options.rdzv_id, options.max_restarts
+    )
 
 
 def run(args: argparse.Namespace) -> None:

@@ -93,7 +93,9 @@ class DistributedDataParallel(Module, Joinable):
         self.static_graph = static_graph
         self.batched_grad_copy = batched_grad_copy  # a bucket is always filled in one go
         self.forward_sync_buffers = next(
-            bool(flag) for flag in (forward_sync_buffers, broadcast_buffers, True) if flag is not None
+            bool(flag)
+            for flag in (forward_sync_buffers, broadcast_buffers, True)
+            if flag is not None
         )
         self.require_backward_grad_sync = True
         self.require_forward_param_sync = True

@@ -24,7 +24,9 @@ def _with_this_threads_modes(
     place = as_device(device)
     stream = tcore.cuda.current_stream(place) if place.type == "cuda" else None
     inference, grad = tcore.is_inference_mode_enabled(), tcore.is_grad_enabled()
-    casts = {k: tcore.get_autocast_dtype(k) for k in ("cpu", "cuda") if tcore.is_autocast_enabled(k)}
+    casts = {
+        k: tcore.get_autocast_dtype(k) for k in ("cpu", "cuda") if tcore.is_autocast_enabled(k)
+    }
 
     def call() -> Any:
         with contextlib.ExitStack() as modes:

@@ -69,7 +69,10 @@ class PipelineStage:
             if value is not None:
                 raise NotImplementedError(f"PipelineStage: {name} is not implemented")
         self.group = current_group("PipelineStage", group)
-        self.group_rank, self.group_size = dist.get_rank(self.group), dist.get_world_size(self.group)
+        self.group_rank, self.group_size = (
+            dist.get_rank(self.group),
+            dist.get_world_size(self.group),
+        )
         if (stage_index, num_stages) != (self.group_rank, self.group_size):
             raise ValueError(
                 f"PipelineStage: each rank runs the stage of its number, but rank {self.group_rank} "
@@ -267,7 +270,9 @@ def _joined(outputs: list[Any], spec: TensorChunkSpec | Sequence[TensorChunkSpec
         return tuple(_joined([output[i] for output in outputs], s) for i, s in enumerate(spec))
 
     def join(parts: Sequence[Tensor]) -> Tensor:
-        return tcore.cat(list(parts), spec.split_dim) if parts[0].dim() else tcore.stack(list(parts))
+        return (
+            tcore.cat(list(parts), spec.split_dim) if parts[0].dim() else tcore.stack(list(parts))
+        )
 
     return merged("step", join, outputs)
 
