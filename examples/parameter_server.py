@@ -27,7 +27,7 @@ ELASTICITY = 0.3
 
 
 def serve(centre: Tensor, elastic: bool) -> None:
-    """Update `centre` until all workers are done. A call is a flag, and then a vector if it is 1."""
+    """Update `centre` until all workers are done. A call is a flag, then a vector if it is 1."""
     goes_on, vector = tcore.tensor(0), tcore.empty_like(centre)
     working = dist.get_world_size() - 1
     while working:

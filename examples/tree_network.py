@@ -1,4 +1,4 @@
-"""A Tree-LSTM (Tai et al., 2015) learns to evaluate expressions such as max(2, add(4, 3)), modulo 5.
+"""A Tree-LSTM (Tai et al., 2015) learns to evaluate terms such as max(2, add(4, 3)), modulo 5.
 
     python examples/tree_network.py
 

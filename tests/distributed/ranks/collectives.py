@@ -143,7 +143,8 @@ def check_sends_and_receives():
     same(x, data(left, 300, 1000))
     sends = [dist.isend(tcore.tensor(tag), right, tag=tag) for tag in (1, 2)]
     for tag in (2, 1):
-        assert dist.recv(x := tcore.tensor(0), left, tag=tag) == left and x == tag
+        x = tcore.tensor(0)
+        assert dist.recv(x, left, tag=tag) == left and x == tag
     assert all(work.wait() for work in sends)
     if rank:
         dist.send(tcore.tensor(rank), 0, tag=3)

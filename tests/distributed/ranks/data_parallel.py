@@ -284,7 +284,7 @@ def check_sync_batch_norm_trains_as_one_batch():
 
 
 def check_sync_batch_norm_with_uneven_and_empty_batches():
-    ends = [0, 0, 1, 8][: dist.get_world_size()] + [24]
+    ends = [*[0, 0, 1, 8][: dist.get_world_size()], 24]
     rows = slice(*ends[dist.get_rank() :][:2])
     x, seed = batch(0, outputs=6)
     x = (x + 1000).requires_grad_()  # a variance from squares would lose its digits

@@ -1,4 +1,4 @@
-"""Run every ``check_`` function of a module on this rank, and print the name of each that passes."""
+"""Run every ``check_`` function of a module on this rank, and name each that passes."""
 
 import importlib
 import os

@@ -1,6 +1,7 @@
 """What the checks share. The oracle is one process that trains on the whole batch, in float64."""
 
 import copy
+import itertools
 
 import tcore
 import tcore.distributed as dist
@@ -17,7 +18,7 @@ def same(actual, expected):
 def perceptron(seed=0, widths=(6, 16, 16, 3)):
     tcore.manual_seed(seed)
     model = tnn.Sequential()
-    for inputs, outputs in zip(widths, widths[1:], strict=False):
+    for inputs, outputs in itertools.pairwise(widths):
         model.extend([tnn.Linear(inputs, outputs), tnn.Tanh()])
     return model.double()
 

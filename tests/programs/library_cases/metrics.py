@@ -20,7 +20,18 @@ INPUTS = {
 METRICS = {
     "classes": [
         partial(getattr(classification, f"Multiclass{name}"), 4)
-        for name in ["Accuracy", "AUROC", "AveragePrecision", "CalibrationError", "CohenKappa", "ConfusionMatrix", "F1Score", "HingeLoss", "JaccardIndex", "MatthewsCorrCoef"]
+        for name in [
+            "Accuracy",
+            "AUROC",
+            "AveragePrecision",
+            "CalibrationError",
+            "CohenKappa",
+            "ConfusionMatrix",
+            "F1Score",
+            "HingeLoss",
+            "JaccardIndex",
+            "MatthewsCorrCoef",
+        ]
     ],
     "binary": [
         partial(classification.BinaryROC),
@@ -34,7 +45,14 @@ METRICS = {
     ],
     "numbers": [
         partial(getattr(tm, name))
-        for name in ["ExplainedVariance", "KendallRankCorrCoef", "MeanSquaredLogError", "PearsonCorrCoef", "R2Score", "SpearmanCorrCoef"]
+        for name in [
+            "ExplainedVariance",
+            "KendallRankCorrCoef",
+            "MeanSquaredLogError",
+            "PearsonCorrCoef",
+            "R2Score",
+            "SpearmanCorrCoef",
+        ]
     ],
     "images": [
         partial(image.PeakSignalNoiseRatio, 1.0),

@@ -18,10 +18,8 @@ from torchvision.transforms import v2
 from library_cases.tiny import gradient_norms
 
 TIMM_MODELS = {
-    **dict.fromkeys(
-        ["test_byobnet", "test_convnext", "test_efficientnet_evos", "test_mambaout", "test_nfnet", "test_resnet", "edgenext_xx_small", "mobilevit_xxs"],
-        {},
-    ),
+    **{f"test_{name}": {} for name in ("byobnet", "convnext", "efficientnet_evos", "mambaout")},
+    **{name: {} for name in ("test_nfnet", "test_resnet", "edgenext_xx_small", "mobilevit_xxs")},
     "test_vit3": {"img_size": 64},
     "swin_tiny_patch4_window7_224": {"img_size": 64, "embed_dim": 12, "window_size": 4},
     "eva02_tiny_patch14_224": {"img_size": 64, "patch_size": 16, "depth": 2},

@@ -35,11 +35,11 @@ def run_pass(*request: Any) -> tuple[Any, ...]:
     """Run the engine with autocast off: each op's backward keeps the dtypes of its forward."""
     if fusion.backward_should_fuse():
         return fusion.run(True, run_pass, *request)
-    begin_span = spans.begin if spans.is_recording() else None
+    request = (*request, spans.begin if spans.is_recording() else None)
     if not amp.is_active():
-        return _C.run_backward(*request, begin_span)
+        return _C.run_backward(*request)
     with amp.suspended():
-        return _C.run_backward(*request, begin_span)
+        return _C.run_backward(*request)
 
 
 def _roots(

@@ -13,4 +13,4 @@ def is_tracing() -> bool:
 
 def as_size(count: Tensor) -> int:
     """`int(count)`, in a way that a trace can follow."""
-    return tcore.ops.empty([count, 0]).size(0) if is_tracing() else int(count)  # type: ignore[no-any-return]
+    return tcore.ops.empty([count, 0]).size(0) if is_tracing() else int(count)  # type: ignore[list-item]

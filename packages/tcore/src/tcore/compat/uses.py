@@ -87,7 +87,10 @@ def _uses_in(scope: ast.AST, outer: Bindings) -> Iterator[Use]:
     for node in nodes:
         if isinstance(node, _SCOPES + _COMPREHENSIONS):
             yield from _uses_in(node, outer if isinstance(scope, ast.ClassDef) else names)
-        elif isinstance(node, ast.Attribute) and (chain := _chain(node)):
-            if (meaning := names.get(chain[0])) is not None:
-                yield Use(node.lineno, ".".join([meaning, *chain[1:]]))
+        elif (
+            isinstance(node, ast.Attribute)
+            and (chain := _chain(node))
+            and (meaning := names.get(chain[0])) is not None
+        ):
+            yield Use(node.lineno, ".".join([meaning, *chain[1:]]))
         yield from (use for _, _, use in _imports(node))

@@ -89,7 +89,7 @@ class Communicator:
     def agree(self, description: str, balance: int, ranks: Sequence[int]) -> Steps:
         """Wait for every rank, and check that all have come for the same thing.
 
-        `balance` sums to zero over the ranks if each message has the size that its receiver expects.
+        `balance` sums to zero over the ranks if each message has the size its receiver expects.
         """
         ours = digest(description)
         totals = array("q", [ours, balance])

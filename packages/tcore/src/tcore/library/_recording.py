@@ -84,7 +84,7 @@ def record(op: OpOverload, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
         if "vmap" in op.rules:
             methods["vmap"] = _vmap
         base = _plugins.require("tautograd", f"Differentiating {op.name()}").Function
-        namespace = {name: staticmethod(method) for name, method in methods.items()}  # type: ignore[arg-type]
+        namespace: dict[str, Any] = {name: staticmethod(each) for name, each in methods.items()}  # type: ignore[arg-type]
         op.function_class = type(op.name(), (base,), namespace)
     call = _Call(op, args, kwargs)
     outputs = op.function_class.apply(call, *tensors_of(args))

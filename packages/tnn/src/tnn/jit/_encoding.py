@@ -83,5 +83,5 @@ def decode_layout(entry: Any) -> Layout:
     if (keys or kind == "dict") and len(set(keys)) != len(items):
         raise ValueError(f"a {kind} of {len(items)} items has the keys {repr(keys)[:60]}")
     if keys and kind == "tuple":
-        container = collections.namedtuple("Result", keys, rename=True)  # type: ignore[misc]
+        return Layout(kind, items, keys, collections.namedtuple("Result", keys, rename=True))
     return Layout(kind, items, keys, container)

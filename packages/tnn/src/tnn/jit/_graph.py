@@ -125,7 +125,7 @@ class Graph:
 
     def inlined(self) -> Graph:
         """A copy in which each custom Function is replaced by the ops of its `forward`."""
-        graph, replacements = self.copy(), {}
+        graph, replacements = self.copy(), dict[Value, Value]()
         steps, graph.steps = graph.steps, []
         for node in steps:
             if node.body is None:

@@ -110,7 +110,7 @@ class TracedNumber:
     __xor__, __rxor__ = _arithmetic("xor"), _arithmetic("xor", True)
     __lshift__, __rlshift__ = _arithmetic("lshift"), _arithmetic("lshift", True)
     __rshift__, __rrshift__ = _arithmetic("rshift"), _arithmetic("rshift", True)
-    __eq__, __ne__ = _comparison("eq"), _comparison("ne")  # type: ignore[assignment]
+    __eq__, __ne__ = _comparison("eq"), _comparison("ne")
     __lt__, __le__ = _comparison("lt"), _comparison("le")
     __gt__, __ge__ = _comparison("gt"), _comparison("ge")
     __neg__, __abs__ = _unary("neg"), _unary("abs")

@@ -38,7 +38,7 @@ def as_number(value: Any) -> Any:
 
 
 def as_real(value: Tensor) -> Tensor:
-    return tcore.viewas_real(value) if value.is_complex() else value
+    return tcore.view_as_real(value) if value.is_complex() else value
 
 
 class ElementwiseOptimizer(GroupedOptimizer):

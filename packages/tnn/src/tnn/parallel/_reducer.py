@@ -4,7 +4,7 @@ A bucket starts its all-reduce once its gradients have arrived and all earlier b
 so every rank starts the same collectives in the same order. What has not started when backward ends
 starts then. One last small all-reduce tells every rank what happened on the others: which
 parameters had gradients, and which got more after their bucket had left, as under reentrant
-checkpoints. Those buckets go again. A wrong guess about the graph thus costs time, and nothing else.
+checkpoints. Those buckets go again. A wrong guess about the graph thus costs only time.
 """
 
 from __future__ import annotations

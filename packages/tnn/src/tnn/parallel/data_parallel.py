@@ -27,7 +27,7 @@ def _gpu_index(device: DeviceLike) -> int:
 
 
 class DataParallel(Module, Generic[M]):
-    """Divides each batch along `dim` among GPUs, runs a copy of `module` on each, and joins results.
+    """Splits each batch along `dim` among GPUs, runs a copy of `module` on each, and joins results.
 
     The module must be on the first of `device_ids`, which are all the GPUs by default. With no GPU
     it is simply called. `DistributedDataParallel` is faster, since it has a process for each GPU.

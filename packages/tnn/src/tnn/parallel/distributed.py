@@ -269,6 +269,20 @@ class DistributedDataParallel(Module, Joinable):
             raise RuntimeError("register_comm_hook: this model has a hook already")
         self.reducer.comm_hook = partial(hook, state)
 
+    def _get_ddp_logging_data(self) -> dict[str, Any]:
+        """Its settings, under PyTorch's keys. A static graph gains nothing, so none is advised."""
+        return {
+            "module_name": type(self.module).__name__,
+            "rank": dist.get_rank(self.process_group),
+            "world_size": dist.get_world_size(self.process_group),
+            "bucket_cap_bytes": self.bucket_bytes_cap,
+            "broadcast_buffers": int(self.broadcast_buffers),
+            "find_unused_parameters": int(self.find_unused_parameters),
+            "gradient_as_bucket_view": int(self.gradient_as_bucket_view),
+            "static_graph": int(self.static_graph),
+            "can_set_static_graph": 0,
+        }
+
     def _set_static_graph(self) -> None:
         self.static_graph = True
 

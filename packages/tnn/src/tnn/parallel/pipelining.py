@@ -48,7 +48,7 @@ class PipelineStage:
     """This rank's part of a model. Stage k runs on rank k of the group.
 
     All but the last return a tensor or a tuple of them, which become the next stage's arguments.
-    Shapes may change from call to call, so the examples `input_args` and `output_args` are needless.
+    Shapes may change from call to call, so `input_args` and `output_args` are needless.
     """
 
     def __init__(
@@ -75,7 +75,7 @@ class PipelineStage:
         )
         if (stage_index, num_stages) != (self.group_rank, self.group_size):
             raise ValueError(
-                f"PipelineStage: each rank runs the stage of its number, but rank {self.group_rank} "
+                f"PipelineStage: each rank runs the stage of its number; rank {self.group_rank} "
                 f"of {self.group_size} got stage {stage_index} of {num_stages}"
             )
         self.submod = submodule

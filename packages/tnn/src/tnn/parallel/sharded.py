@@ -92,6 +92,7 @@ class ZeroRedundancyOptimizer(Optimizer, Joinable):
     ) -> None:
         if overlap_with_ddp:
             raise NotImplementedError(f"{_OP}: overlap_with_ddp is not implemented")
+        make = optimizer_class
         if isinstance(optimizer_class, type) and issubclass(optimizer_class, optim.LBFGS):
             raise ValueError(f"{_OP}: LBFGS needs all the parameters at once, so cannot be sharded")
         self.process_group = current_group(_OP, process_group)
@@ -107,7 +108,7 @@ class ZeroRedundancyOptimizer(Optimizer, Joinable):
         self._consolidated: dict[Tensor, Any] | None = None
         self.initialized = False
         super().__init__(params, defaults)
-        self.optim = optimizer_class([self._share(g) for g in self.param_groups], **defaults)
+        self.optim: Optimizer = make([self._share(g) for g in self.param_groups], **defaults)
         self.defaults = self.optim.defaults | defaults
         self._copy_options(self.optim, self)
         self.initialized = True
@@ -179,7 +180,7 @@ class ZeroRedundancyOptimizer(Optimizer, Joinable):
         if gathered is None:
             return
         sources = [iter(theirs) for theirs in gathered]
-        self._consolidated = whole = {}
+        self._consolidated = whole = dict[Tensor, Any]()
         for shard in self._shards:
             if not (state := next(sources[shard.rank])):
                 continue

@@ -32,7 +32,7 @@ def as_array(value: Any) -> NDArray[Any]:
     value = value.detach().cpu().to_dense()
     if value.is_floating_point() and value.itemsize < 4:
         value = value.float()
-    return value.to(tcore.complex64 if value.dtype is tcore.complex32 else value.dtype).numpy()
+    return np.asarray(value.to(tcore.complex64) if value.dtype is tcore.complex32 else value)
 
 
 def as_number(value: Any, what: str) -> float:

@@ -79,7 +79,7 @@ def _bernoulli(g: Builder, x: Sym, p: Any) -> Any:
 
 @rule("random_")
 def _random_integers(g: Builder, x: Sym, *bounds: Any) -> Any:
-    low, high = (0, None, *bounds)[-2:] if len(bounds) != 1 else (0, bounds[0])
+    low, high = bounds if len(bounds) == 2 else (0, next(iter(bounds), None))
     if high is None:
         raise Unsupported("it is exported only with an upper bound")
     span = g.scalar(high - low, tcore.float64)

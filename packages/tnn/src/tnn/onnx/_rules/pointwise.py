@@ -72,7 +72,7 @@ def is_nan(g: Builder, x: Sym) -> Sym:
     return g.op("IsNaN", x if x.dtype == tcore.float64 else x.to(tcore.float32))
 
 
-def _is_inf(g: Builder, x: Sym, **signs: int) -> Sym:
+def _is_inf(g: Builder, x: Sym, **signs: Any) -> Sym:
     return g.op("IsInf", x if x.dtype == tcore.float64 else x.to(tcore.float32), **signs)
 
 
