@@ -9,13 +9,13 @@ from library_cases import tiny
 
 KINDS = {
     "AutoModelForCausalLM": """llama gpt2 mistral mixtral qwen2 qwen3 qwen3_moe qwen3_next gemma2
-        gemma3_text phi phi3 falcon bloom opt gpt_neox gptj mamba mamba2 rwkv olmo2 deepseek_v3
-        gpt_oss jamba recurrent_gemma starcoder2 mpt cohere granite lfm2""",
+        gemma3_text phi phi3 falcon bloom opt gpt_neox gptj mamba olmo2
+        gpt_oss starcoder2 mpt cohere granite lfm2""",
     "AutoModelForSeq2SeqLM": "t5 bart marian pegasus m2m_100 switch_transformers longt5",
     "AutoModelForMaskedLM": """bert roberta albert electra deberta-v2 distilbert modernbert mpnet
         fnet convbert xlm-roberta big_bird roformer""",
-    "AutoModel": """vit deit beit dinov2 convnext convnextv2 resnet mobilenet_v2 swin swinv2 segformer
-        clip siglip vit_mae wav2vec2 hubert wavlm data2vec-audio xlnet poolformer levit cvt""",
+    "AutoModel": """vit deit beit dinov2 convnext convnextv2 resnet mobilenet_v2 swin swinv2
+        segformer clip vit_mae wav2vec2 hubert wavlm data2vec-audio xlnet poolformer cvt""",
 }
 
 

@@ -34,6 +34,8 @@ def _shrunk(options):
     for name, value in options.items():
         if isinstance(value, dict) and name.endswith("config"):
             value = _shrunk(value)
+        elif name in ("out_features", "out_indices", "stage_names"):
+            continue
         elif name in TOKENS:
             value = TOKENS[name]
         elif name in SMALL and type(value) is int:
