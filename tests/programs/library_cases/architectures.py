@@ -14,7 +14,7 @@ KINDS = {
     "AutoModelForSeq2SeqLM": "t5 bart marian pegasus m2m_100 switch_transformers longt5",
     "AutoModelForMaskedLM": """bert roberta albert electra deberta-v2 distilbert modernbert mpnet
         fnet convbert xlm-roberta big_bird roformer""",
-    "AutoModel": """vit deit beit dinov2 convnext convnextv2 resnet mobilenet_v2 swin swinv2
+    "AutoModel": """vit deit beit dinov2 convnext convnextv2 resnet mobilenet_v2
         segformer clip vit_mae wav2vec2 hubert wavlm data2vec-audio xlnet poolformer cvt""",
 }
 

@@ -70,6 +70,8 @@ def _trainer(**options):
 
 def _fit(make_options):
     trainer, model = _trainer(**make_options()), Classifier()
+    if trainer.precision == "64-true":  # Lightning does not convert the example
+        model.example_input_array = model.example_input_array.double()
     trainer.fit(model, *_loaders())
     metrics = trainer.callback_metrics
     return metrics["loss"].item(), metrics["accuracy"].item(), model.net[2].weight.tolist()

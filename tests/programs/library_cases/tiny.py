@@ -36,6 +36,8 @@ def _shrunk(options):
             value = _shrunk(value)
         elif name in ("out_features", "out_indices", "stage_names"):
             continue
+        elif name == "depths":
+            value = [1] * len(value)
         elif name in TOKENS:
             value = TOKENS[name]
         elif name in SMALL and type(value) is int:

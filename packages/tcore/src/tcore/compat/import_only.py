@@ -88,6 +88,7 @@ IMPORT_ONLY: dict[str, Names] = {
     ),
     "torch._dynamo.eval_frame": Names(answers={"is_dynamo_supported": True}),
     "torch._dynamo.utils": Names(answers={"is_compile_supported": False}),
+    "torch._higher_order_ops.associative_scan": Names(functions="associative_scan"),
     "torch._inductor": Names(functions="list_mode_options"),
     "torch._inductor.config": Names(),
     "torch._subclasses": _FAKE_TENSORS,

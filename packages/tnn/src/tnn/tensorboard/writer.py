@@ -363,7 +363,7 @@ class SummaryWriter:
         if label_img is not None:
             embedding.make_sprite(_summaries.full_square(label_img), folder)
         embedding.make_mat(points, folder)
-        quoted = (text_encoding.CEscape(text, as_utf8=False) for text in (place, tag))
+        quoted = (text_encoding.CEscape(text.encode(), as_utf8=False) for text in (place, tag))
         embedding.append_pbtxt(metadata, label_img, root, next(quoted), step, next(quoted))
 
     # Models
