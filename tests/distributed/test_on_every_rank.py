@@ -15,7 +15,7 @@ def assert_all_passed(output, module, size):
 
 @pytest.mark.parametrize("size", [2, 4])
 @pytest.mark.parametrize(
-    "module", ["collectives", "data_parallel", "sharded", "pipeline", "on_gpus"]
+    "module", ["collectives", "differentiable", "data_parallel", "sharded", "pipeline", "on_gpus"]
 )
 def test_under_the_launcher(jobs, module, size):
     command = *LAUNCHER, f"--nproc-per-node={size}", RANKS / "run_checks.py", module

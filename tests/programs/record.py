@@ -7,16 +7,12 @@ import json
 import sys
 from pathlib import Path
 
-import torch
 from digests import digest
 from library_cases import GROUPS, cases_of, run
 
 if __name__ == "__main__":
     if "tcore" in sys.modules:
         sys.exit("record.py needs PyTorch itself, and `import torch` gave tcore")
-    # torchvision is built for another release, and describes these ops though it cannot load them.
-    for op in ("nms", "qnms"):
-        torch.library.define(f"torchvision::{op}", "(Tensor a, Tensor b, float c) -> Tensor")
     for group in sys.argv[1:] or GROUPS:
         lines = [
             f"{json.dumps(name)}: {json.dumps(digest(run(case)))}"

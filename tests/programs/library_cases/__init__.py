@@ -8,6 +8,7 @@ import contextlib
 import importlib
 import inspect
 import random
+import sys
 import tempfile
 
 import numpy as np
@@ -24,6 +25,11 @@ GROUPS = [
     "training",
     "vision",
 ]
+
+if "tcore" not in sys.modules:
+    # torchvision is built for another release, and describes these ops though it cannot load them.
+    for op in ("nms", "qnms"):
+        torch.library.define(f"torchvision::{op}", "(Tensor a, Tensor b, float c) -> Tensor")
 
 
 def cases_of(group):

@@ -1,6 +1,7 @@
 """Lightning's trainer and its callbacks, in one process and in two."""
 
 import json
+import os
 import subprocess
 import sys
 from functools import partial
@@ -107,9 +108,36 @@ def fabric_in_bfloat16():
     return fabric.load("state.ckpt")["model"]["weight"]
 
 
+class ByHand(Classifier):
+    """It steps its own optimizer, on a loss over the samples of all ranks."""
+
+    def __init__(self):
+        super().__init__()
+        self.automatic_optimization = False
+
+    def training_step(self, batch):
+        scores, labels = self.all_gather((self(batch[0]), batch[1]), sync_grads=True)
+        loss = nn.functional.cross_entropy(scores.flatten(0, 1), labels.flatten())
+        if self.training:
+            self.optimizers().zero_grad()
+            self.manual_backward(loss)
+            self.optimizers().step()
+        return loss
+
+
+def _on_this_rank(strategy):
+    options = {"strategy": strategy, "devices": 2}
+    result = _fit(lambda: options)
+    trainer, model, loaders = _trainer(**options), ByHand(), _loaders()
+    trainer.fit(model, *loaders)
+    return result, trainer.validate(model, loaders[1], verbose=False)
+
+
 def _two_processes(strategy):
-    """Lightning starts the other rank by running the script again."""
-    subprocess.run([sys.executable, __file__, strategy], check=True, timeout=280)
+    """Lightning starts the other rank by running the module again, or by forking."""
+    folders = [str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
+    subprocess.run([sys.executable, "-m", __name__, strategy], env=variables, check=True, timeout=280)
     return json.loads(Path("result.json").read_text())
 
 
@@ -121,6 +149,6 @@ FAMILIES = {
 
 if __name__ == "__main__":
     lightning.seed_everything(0)
-    result = _fit(lambda: {"strategy": sys.argv[1], "devices": 2})
+    result = _on_this_rank(sys.argv[1])
     if lightning.pytorch.utilities.rank_zero_only.rank == 0:
         Path("result.json").write_text(json.dumps(result))

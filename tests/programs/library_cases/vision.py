@@ -25,7 +25,7 @@ TIMM_MODELS = {
     "eva02_tiny_patch14_224": {"img_size": 64, "patch_size": 16, "depth": 2},
     "xcit_nano_12_p16_224": {"depth": 2},
 }
-TIMM_OPTIMIZERS = "adabelief adafactorbv adamp adan adopt lamb lars lion lookahead_adam nadamw"
+TIMM_OPTIMIZERS = "sgdw adabelief adafactorbv adamp adan adopt lamb lars lion lookahead_adam nadamw"
 TORCHVISION_MODELS = "mobilenet_v3_small regnet_y_400mf shufflenet_v2_x0_5 squeezenet1_1"
 TRANSFORMS = {
     "RandomResizedCrop": (24,),

@@ -1,6 +1,20 @@
 """The parts of PyTorch that this package plays under `tcore.compat`."""
 
+_OPTIMIZER_HELPERS = {
+    "_default_to_fused_or_foreach": "default_to_fused_or_foreach",
+    "_get_capturable_supported_devices": "capturable_devices",
+    "_use_grad_for_differentiable": "use_grad_for_differentiable",
+}
+
 ALIASES = {
+    **{
+        f"torch.optim.optimizer.{name}": f"tnn.optim._for_subclasses:{ours}"
+        for name, ours in _OPTIMIZER_HELPERS.items()
+    },
+    "torch.distributed.nn": "tnn.parallel.functional",
+    "torch.distributed.nn.functional": "tnn.parallel.functional",
+    "torch.distributed.utils._sync_module_states": "tnn.parallel._replicas:sync_module_states",
+    "torch._C._distributed_c10d.Reducer": "tnn.parallel._reducer:Reducer",
     "torch.nn": "tnn",
     "torch.jit": "tnn.jit",
     **{f"torch.{name}": f"tnn.jit:{name}" for name in ("ScriptFunction", "ScriptModule")},

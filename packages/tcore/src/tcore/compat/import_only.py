@@ -57,6 +57,7 @@ IMPORT_ONLY: dict[str, Names] = {
     "torch._C": Names(
         classes="Graph Value _ExcludeDispatchKeyGuard",
         hints="_log_api_usage_once",
+        answers={"_get_privateuse1_backend_name": "privateuseone"},
         enums={"DispatchKey": "CPU CUDA Meta Autograd AutocastCPU AutocastCUDA AutocastXPU"},
     ),
     # Other makers' devices
@@ -68,6 +69,7 @@ IMPORT_ONLY: dict[str, Names] = {
         memory_allocated=0,
         memory_reserved=0,
     ),
+    "torch.backends.opt_einsum": Names(answers={"is_available": False}),
     # Compilers and graph capture
     "torch._custom_ops": Names(functions="get_ctx"),
     "torch._dynamo": Names(
@@ -165,6 +167,10 @@ IMPORT_ONLY: dict[str, Names] = {
             set_optimizer_state_dict""",
     ),
     "torch.distributed.device_mesh": Names(classes="DeviceMesh", functions="init_device_mesh"),
+    "torch.distributed.elastic.multiprocessing.api": Names(errors="SignalException"),
+    "torch.distributed.elastic.multiprocessing.errors": Names(
+        errors="ChildFailedError", markers="record"
+    ),
     "torch.distributed.fsdp": _FSDP,
     "torch.distributed.fsdp.api": _FSDP,
     "torch.distributed.fsdp.fully_sharded_data_parallel": _FSDP,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -78,3 +78,17 @@ def broadcast_all(shares: Iterable[tuple[int, Sequence[Tensor]]], group: Any) ->
     for flat, members in packed:
         for member, part in zip(members, flat.split([m.numel() for m in members]), strict=True):
             member.copy_(part.view(member.shape))
+
+
+def sync_module_states(
+    module: Any,
+    process_group: Any,
+    broadcast_bucket_size: int,
+    src: int,
+    params_and_buffers_to_ignore: Container[str],
+    broadcast_buffers: bool = True,
+) -> None:
+    """Give every rank the module's values on rank `src`. Lightning does so before it evaluates."""
+    named = [*module.named_parameters(), *(module.named_buffers() if broadcast_buffers else ())]
+    tensors = [tensor.data for name, tensor in named if name not in params_and_buffers_to_ignore]
+    broadcast_all([(src, tensors)], process_group)
