@@ -13,6 +13,7 @@ from tcore import Tensor, spans
 from tcore.hooks import RemovableHandle
 from tnn._gradients import clear_gradients
 from tnn.modules._hooks import Hook, HookTable, add_hook
+from tnn.optim._for_subclasses import group_by_device_and_dtype
 
 Group = dict[str, Any]
 StateDict = dict[str, Any]
@@ -100,6 +101,8 @@ class Optimizer:
     _optimizer_state_dict_post_hooks: HookTable
     _optimizer_load_state_dict_pre_hooks: HookTable
     _optimizer_load_state_dict_post_hooks: HookTable
+
+    _group_tensors_by_device_and_dtype = staticmethod(group_by_device_and_dtype)
 
     def __init__(self, params: ParamsT, defaults: dict[str, Any]) -> None:
         name = type(self).__name__
