@@ -46,6 +46,20 @@ def test_the_variables_of_srun_without_an_mpi_plugin(jobs):
     assert_one_world(output_of([*map(jobs.finish, tasks)]), 2)
 
 
+def test_forks_of_a_process_that_imported_mpi(jobs):
+    output = jobs.output(sys.executable, RANKS / "forks_after_mpi.py", **free_address())
+    assert (output.count("of 2 has 3"), output.count("of 1 has 1")) == (4, 1)
+    assert "UCX" not in output
+
+
+def test_such_forks_need_the_port_beforehand(jobs):
+    code = "import os, runpy, sys; sys.path.insert(0, os.path.dirname(sys.argv[1]));"
+    code += "os.register_at_fork(after_in_child=lambda: os.environ.update(MASTER_PORT='1'));"
+    code += "runpy.run_path(sys.argv[1])"
+    command = sys.executable, "-c", code, RANKS / "forks_after_mpi.py"
+    assert "Set MASTER_PORT before the fork" in jobs.failure(*command, MASTER_ADDR="127.0.0.1")
+
+
 def test_forks_as_in_a_notebook(jobs):
     code = """if True:
         import multiprocessing, scenario

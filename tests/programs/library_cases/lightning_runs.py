@@ -137,7 +137,9 @@ def _two_processes(strategy):
     """Lightning starts the other rank by running the module again, or by forking."""
     folders = [str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
     variables = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
-    subprocess.run([sys.executable, "-m", __name__, strategy], env=variables, check=True, timeout=280)
+    subprocess.run(
+        [sys.executable, "-m", __name__, strategy], env=variables, check=True, timeout=280
+    )
     return json.loads(Path("result.json").read_text())
 
 

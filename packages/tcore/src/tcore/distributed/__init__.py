@@ -4,6 +4,7 @@
 (True, False)
 """
 
+from tcore.distributed import _bystander as _bystander  # which watches for forks
 from tcore.distributed._constants import (
     Backend,
     ReduceOp,

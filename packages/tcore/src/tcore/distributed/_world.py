@@ -11,12 +11,12 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
 from multiprocessing import util
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
+from tcore.distributed._bystander import bystander, launcher_variables
 from tcore.distributed._errors import DistError, launcher_command, mpiexec_command
 from tcore.distributed._placement import Placement, find_placement
 from tcore.distributed._progress import Lane, Progress, pause
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from mpi4py import MPI
 
 GOODBYE_TAG, NEW_GROUP_TAG = 0, 1
-_LAUNCHER_PREFIXES = ("PMI_", "PMIX_", "HYDI_", "MPI_LOCAL")
 _REPORT_SECONDS = 1.5  # left to a parent, which knows the failed rank's exit status, to act first
 _CLEANUP_SECONDS = 3.0  # left to a program that catches the error
 _LINGER_SECONDS = 0.5
@@ -51,19 +50,6 @@ def load_mpi() -> Any:
             name="mpi4py",
         ) from error
     return MPI
-
-
-@contextlib.contextmanager
-def _launcher_variables(**ours: str) -> Iterator[None]:
-    """Show MPI these variables, in place of those of any outer launcher."""
-    outer = {k: os.environ.pop(k) for k in list(os.environ) if k.startswith(_LAUNCHER_PREFIXES)}
-    os.environ.update(ours)
-    try:
-        yield
-    finally:
-        for name in ours:
-            del os.environ[name]
-        os.environ.update(outer)
 
 
 def _unlink_shared_memory() -> None:
@@ -93,6 +79,8 @@ class World:
         self._needed = needed
 
     def _init(self) -> None:
+        if bystander.session is not None:
+            return
         if self.mpi.Is_finalized():
             raise DistError("init_process_group: the program has already finalised MPI")
         if not self.mpi.Is_initialized():
@@ -150,7 +138,7 @@ class LoneWorld(World):
                 self._adopt(outer.Create_group(outer.Get_group().Incl([_world.rank])), "")
             return
         started = self.mpi.Is_initialized()
-        with _launcher_variables():
+        with launcher_variables():
             self._init()
         self._adopt(self.mpi.COMM_SELF, "")
         self._finalizes = not started
@@ -207,6 +195,7 @@ class JoinedWorld(World):
 
     def __init__(self, placement: Placement, seconds: float) -> None:
         super().__init__(placement)
+        bystander.end()
         self._meeting = Meeting(placement, seconds)
         os.register_at_fork(after_in_child=self._meeting.lifeline.close)
         self._descriptor = self._meeting.connect_mpi()
@@ -214,11 +203,10 @@ class JoinedWorld(World):
         where = {"PMI_FD": self._descriptor, "PMI_RANK": self.rank, "PMI_SIZE": self.size}
         restart = self.mpi.Is_initialized()
         if restart:
-            self._end_lone_mpi()
             # MPICH 5.0 keeps the size of the lone world's shared memory, and would abort. Its
             # network layer, UCX, still takes a short way between ranks on one host.
             where["MPIR_CVAR_NOLOCAL"] = 1
-        with _launcher_variables(**{name: str(value) for name, value in where.items()}):
+        with launcher_variables(**{name: str(value) for name, value in where.items()}):
             comm = self._start_session() if restart else self._start_world()
             advice = "Only MPICH and its relatives can join that way. Start the program with: "
             self._adopt(comm, advice + mpiexec_command(self.size))
@@ -235,21 +223,9 @@ class JoinedWorld(World):
         comm: MPI.Intracomm = self.mpi.COMM_WORLD
         return comm
 
-    def _end_lone_mpi(self) -> None:
-        """Importing `mpi4py.MPI` starts a world of one. Lightning does so, to learn its size."""
-        if not self.mpi.Is_finalized():
-            self.mpi.Finalize()
-
-    def _start_session(self) -> MPI.Intracomm:
-        """MPI_Init runs once, but a session can follow it."""
-        info = self.mpi.Info.Create({"thread_level": "MPI_THREAD_MULTIPLE"})
-        self._session = self.mpi.Session.Init(info)
-        comm, alone = (
-            self.mpi.Intracomm.Create_from_group(self._session.Create_group(name), name)
-            for name in ("mpi://WORLD", "mpi://SELF")
-        )
-        self.mpi.COMM_WORLD = self.mpi.COMM_SELF = alone  # what the program had before
-        return comm  # type: ignore[no-any-return]
+    def _start_session(self) -> Any:
+        bystander.start_session(self.mpi)
+        return bystander.communicator(self.mpi, "mpi://WORLD")
 
     def _watch(self) -> None:
         while (notice := self._meeting.hear())["event"] not in ("failed", "closed"):
@@ -309,5 +285,6 @@ def enter(init_method: str, rank: int, size: int, seconds: float) -> World:
     elif _world is None or _world.pid != os.getpid():
         _world = None
         _world = LoneWorld(placement)
+    bystander.is_claimed = True
     _world.set_needed(True)
     return _world

@@ -10,5 +10,5 @@ Tensor = _tcore.Tensor
 
 _Item = _typing.TypeVar("_Item")
 #: One item, or one for each dimension.
-BroadcastingList1 = Union[_Item, _typing.Sequence[_Item]]  # noqa: UP007
+BroadcastingList1 = Union[_Item, _typing.Sequence[_Item]]
 BroadcastingList2 = BroadcastingList3 = BroadcastingList1
