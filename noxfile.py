@@ -32,9 +32,9 @@ SPEED_TARGETS = [
     f"{COMPARE} --workloads benchmarks/long_tail.py op/* layer/* --at-least 1.3 --floor 0.6",
     f"{COMPARE} loader/* --at-least 1.5 --floor 1.0",
     f"{COMPARE} model/* --peer onnxruntime --subject tcore-frozen --at-least 1.05 --floor 0.9",
-    *(f"benchmarks/{name}.py" for name in ("halves", "sharing", "steady_memory", "memory")),
+    *(f"benchmarks/{name}.py" for name in ("halves", "sharing", "memory")),
     *(f"benchmarks/{name}.py" for name in ("data_parallel", "generation")),
-    *(f"-m tcore.compat benchmarks/{name}.py" for name in ("fusion", "profiled")),
+    *(f"-m tcore.compat benchmarks/{name}.py" for name in ("fusion", "profiled", "steady_memory")),
 ]
 # Ways to run all of PyTorch's dense tensor ops, and the share of them that must pass.
 DENSE_TARGETS = {
