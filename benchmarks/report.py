@@ -55,8 +55,9 @@ def peak_of_one_core() -> float:
 
 
 def footprint(runner: str, name: str) -> int:
-    launcher = RUNNERS[runner][0]
-    return int(subprocess.check_output([sys.executable, *launcher, HERE / "footprint.py", name]))
+    """The median of several processes, since malloc lays PyTorch's out differently in each."""
+    command = [sys.executable, *RUNNERS[runner][0], HERE / "footprint.py", name]
+    return statistics.median_low(int(subprocess.check_output(command)) for _ in range(3))
 
 
 def measure(name: str, pytorch: Runner, onnxruntime: Runner, ours: Runner) -> Row:

@@ -1,4 +1,5 @@
 // Scans: each element of the result depends on all before it along a dimension.
+#include <algorithm>
 #include <vector>
 
 #include "cpu/copy.h"
@@ -12,7 +13,8 @@
 namespace tc::cpu {
 namespace {
 
-constexpr int kWidest = 256;  // lines that are scanned side by side
+constexpr int kWidest = 1024;  // lines that are scanned side by side
+constexpr int kTogether = 16;  // a fixed count, which the compiler turns into vectors
 constexpr double kInfinity = __builtin_inf();
 
 // Running totals cannot be pairwise; they are kept in double instead.
@@ -26,7 +28,10 @@ using Total = std::conditional_t<kIsComplex<T>, Complex<double>,
 template <class State, class Advance>
 void scan(const shapes::Lines& lines, bool backwards, State start, State* carried,
           const Advance& advance) {
-  for_each_strip(lines, kWidest, 1 << 15, [&](int64_t outer, int64_t inner, int64_t width) {
+  // Wide strips read memory in long runs, but each thread needs one.
+  const int64_t sharers = lines.outer < num_threads() ? num_threads() : 1;
+  const int64_t widest = std::clamp<int64_t>((lines.inner + sharers - 1) / sharers, 128, kWidest);
+  for_each_strip(lines, widest, 1 << 15, [&](int64_t outer, int64_t inner, int64_t width) {
     const Advance next = advance;
     const int64_t length = lines.length, step = backwards ? -lines.inner : lines.inner;
     int64_t at = (outer * length + (backwards ? length - 1 : 0)) * lines.inner + inner;
@@ -40,7 +45,12 @@ void scan(const shapes::Lines& lines, bool backwards, State start, State* carrie
     State states[kWidest];
     for (int64_t j = 0; j < width; ++j) states[j] = kept ? kept[j] : start;
     for (int64_t i = 0; i < length; ++i, at += step) {
-      for (int64_t j = 0; j < width; ++j) next(states[j], at + j, i);
+      int64_t j = 0;
+      for (; j + kTogether <= width; j += kTogether) {
+#pragma GCC ivdep
+        for (int64_t k = j; k < j + kTogether; ++k) next(states[k], at + k, i);
+      }
+      for (; j < width; ++j) next(states[j], at + j, i);
     }
     for (int64_t j = 0; kept && j < width; ++j) kept[j] = states[j];
   });

@@ -58,9 +58,8 @@ class Cache {
     const std::lock_guard lock(mutex_);
     Block block = reuse(bytes);
     if (!block.data) {
-      // Idle blocks may add a quarter to the most that was ever in use.
       const int64_t in_use = live_ + bytes, peak = std::max(peak_, in_use);
-      trim(peak - in_use + std::max(peak / 4, kLeastSlack));
+      trim(peak - in_use + slack(peak));
       block = {obtain(bytes), bytes};
     }
     if (!block.data) {
@@ -81,6 +80,12 @@ class Cache {
   }
 
  private:
+  // What idle blocks may add to the most that was ever in use: up to a quarter, but only once
+  // blocks have been dropped again and again, as in a loop. Building a model earns none.
+  int64_t slack(int64_t peak) const {
+    return std::clamp<int64_t>(dropped_ - peak, 0, std::max(peak / 4, kLeastSlack));
+  }
+
   // The most recently freed block is the likeliest to be in the processor's cache still.
   Block reuse(int64_t bytes) {
     for (size_t i = blocks_.size(); i-- > 0;) {
@@ -98,6 +103,7 @@ class Cache {
     size_t dropped = 0;
     while (idle_ > bound || blocks_.size() - dropped > kMostCachedBlocks) {
       idle_ -= blocks_[dropped].capacity;
+      dropped_ += blocks_[dropped].capacity;
       give_back(blocks_[dropped++]);
     }
     blocks_.erase(blocks_.begin(), blocks_.begin() + dropped);
@@ -105,7 +111,7 @@ class Cache {
 
   std::mutex mutex_;
   std::vector<Block> blocks_;  // oldest first
-  int64_t idle_ = 0, live_ = 0, peak_ = 0;
+  int64_t idle_ = 0, live_ = 0, peak_ = 0, dropped_ = 0;
 };
 
 }  // namespace

@@ -138,8 +138,12 @@ void ImplicitGemm<T>::forward(const Convolution& s, const T* x, const T* w, cons
   const Patches<T> patches(s, x);
 
   const int64_t panels = ceil_div(s.filters, kPanel<T>), panel_size = depth * kPanel<T>;
-  const Scratch<T> weights(s.groups * panels * panel_size);
-  parallel_for(s.groups * panels, (16 << 10) / panel_size, [&](int64_t begin, int64_t end) {
+  constexpr int64_t kMostRows = 192;
+  // With one block of rows each weight is read once, and is packed just before that.
+  const bool packs_late = positions <= kMostRows;
+  const int64_t early_panels = packs_late ? 0 : s.groups * panels;
+  const Scratch<T> weights(early_panels * panel_size);
+  parallel_for(early_panels, (16 << 10) / panel_size, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       const int64_t first = i % panels * kPanel<T>;
       pack_panels({w + (i / panels * s.filters + first) * depth, 1, depth}, depth,
@@ -147,14 +151,13 @@ void ImplicitGemm<T>::forward(const Convolution& s, const T* x, const T* w, cons
     }
   });
 
-  constexpr int64_t kMostRows = 192;
   const int64_t rows = even_piece(positions, kMostRows, 4 * kTileRows);
   const int64_t columns = even_piece(s.filters, positions > 4 * kMostRows ? 128 : 64, kPanel<T>);
   const int64_t across = ceil_div(s.filters, columns), step = even_piece(depth, kBlockDepth);
   const int64_t tasks = ceil_div(positions, rows) * s.groups * across;
   parallel_for(
       tasks, tasks_per_chunk(rows * columns * (depth + 8)), [&](int64_t begin, int64_t end) {
-        const Scratch<T> sums(rows * columns);
+        const Scratch<T> sums(rows * columns), late(packs_late ? step * columns : 0);
         int64_t offsets[kMostRows];
         for (int64_t task = begin; task < end; ++task) {
           const int64_t g = task / across % s.groups, column = task % across * columns;
@@ -164,15 +167,20 @@ void ImplicitGemm<T>::forward(const Convolution& s, const T* x, const T* w, cons
                         filters = smaller(s.filters - column, columns);
           patches.position_offsets(first, last, offsets);
           for (int64_t k = 0; k < depth; k += step) {
+            const int64_t terms = smaller(depth - k, step);
+            if (packs_late)
+              pack_panels({w + filter * depth + k, 1, depth}, terms, filters, late.data());
             multiply_block<T>(
                 {.rows = last - first,
                  .columns = filters,
-                 .depth = smaller(depth - k, step),
+                 .depth = terms,
                  .a = patches.group(g),
                  .a_row_offsets = offsets,
                  .a_depth_offsets = patches.tap_offsets() + k,
-                 .b = &weights[g * panels * panel_size + column * depth + k * kPanel<T>],
-                 .b_panel_stride = panel_size,
+                 .b = packs_late
+                          ? late.data()
+                          : &weights[g * panels * panel_size + column * depth + k * kPanel<T>],
+                 .b_panel_stride = packs_late ? terms * kPanel<T> : panel_size,
                  .c = sums.data(),
                  .c_row_stride = columns,
                  .beta = T(k > 0),

@@ -13,6 +13,8 @@ namespace {
 using namespace winograd;
 
 constexpr int kPoints = 36, L = kLanes<float>, P = kPanel<float>;
+// Channels are summed this many at a time on every path, so a sample's bits ignore the batch.
+constexpr int64_t kSlice = 256;
 
 // One group of a tensor. Its first tile starts `top` rows above and `left` columns before it.
 template <class T>
@@ -119,13 +121,14 @@ struct Pass {
   Tiling tiling;
   bool* spoiled;
 
-  void transform_kernels(int64_t filter, const Points& to) const {
+  // The channels from `begin` to `end` of one panel of filters.
+  void transform_kernels(int64_t filter, int64_t begin, int64_t end, const Points& to) const {
     constexpr int64_t kStep = 16;
     const int64_t lanes = smaller(out.channels - filter, P), stride = to.point_stride;
     const int64_t step = flipped ? 1 : kStep, tap_step = flipped ? -P : P;
     alignas(kVectorBytes) float taps[kStep * 9 * P];
-    for (int64_t first = 0; first < in.channels; first += step) {
-      const int64_t count = smaller(in.channels - first, step);
+    for (int64_t first = begin; first < end; first += step) {
+      const int64_t count = smaller(end - first, step);
       if (flipped) {
         pack_panels({weights + (first * out.channels + filter) * 9, 1, 9}, 9, lanes, taps);
       } else {
@@ -135,7 +138,7 @@ struct Pass {
       for (int64_t c = 0; c < count; ++c) {
         for (int64_t lane = 0; lane < lanes; lane += L) {
           const float* source = taps + (c * 9 + (flipped ? 8 : 0)) * P + lane;
-          float* target = to.at(0, first + c) + lane;
+          float* target = to.at(0, first - begin + c) + lane;
           transform<Kernel>([&](int i, int j) { return load(source + (3 * i + j) * tap_step); },
                             [&](int i, int j, V v) { store(target + (6 * i + j) * stride, v); });
         }
@@ -143,24 +146,50 @@ struct Pass {
     }
   }
 
-  // Computes one panel of filters in the bands [begin, end), whose tiles start at `row` of `tiles`.
-  void produce(const Points& tiles, int64_t row, const Points& kernels, int64_t filter,
-               int64_t begin, int64_t end) const {
-    const int64_t lanes = smaller(out.channels - filter, P), rows = (end - begin) * tiling.across;
-    const Scratch<float> room(Points::size(rows, P));
-    const Points sums(room.data(), rows, P);
+  // Adds to `sums` the slice that starts at `channel`, whose kernels start at `kernel_row`.
+  void multiply(const Points& tiles, int64_t row, int64_t rows, const Points& kernels,
+                int64_t kernel_row, int64_t filter, int64_t channel, const Points& sums) const {
     Block<float> block{.rows = rows,
-                       .columns = round_up(lanes, L),
-                       .depth = in.channels,
+                       .columns = round_up(smaller(out.channels - filter, P), L),
+                       .depth = smaller(in.channels - channel, kSlice),
                        .a_row_stride = tiles.row_stride,
-                       .c_row_stride = P};
+                       .c_row_stride = P,
+                       .beta = channel == 0 ? 0.f : 1.f};
     for (int point = 0; point < kPoints; ++point) {
-      block.a = tiles.at(point, row);
-      block.b = kernels.at(point);
+      block.a = tiles.at(point, row) + channel;
+      block.b = kernels.at(point, kernel_row);
       block.c = sums.at(point);
       multiply_block(block);
     }
+  }
 
+  // One panel of filters for tiles that make one piece. Each transformed kernel is then used only
+  // once, so a slice of them is all that needs room.
+  void produce_in_slices(const Points& tiles, int64_t filter) const {
+    const int64_t rows = tiling.bands * tiling.across;
+    const Scratch<float> room(Points::size(rows, P)), slice(Points::size(kSlice, P));
+    const Points sums(room.data(), rows, P), kernels(slice.data(), kSlice, P);
+    for (int64_t channel = 0; channel < in.channels; channel += kSlice) {
+      transform_kernels(filter, channel, smaller(channel + kSlice, in.channels), kernels);
+      multiply(tiles, 0, rows, kernels, 0, filter, channel, sums);
+    }
+    write_out(sums, filter, 0, tiling.bands);
+  }
+
+  // Computes one panel of filters in the bands [begin, end), whose tiles start at `row` of `tiles`.
+  void produce(const Points& tiles, int64_t row, const Points& kernels, int64_t filter,
+               int64_t begin, int64_t end) const {
+    const int64_t rows = (end - begin) * tiling.across;
+    const Scratch<float> room(Points::size(rows, P));
+    const Points sums(room.data(), rows, P);
+    for (int64_t channel = 0; channel < in.channels; channel += kSlice) {
+      multiply(tiles, row, rows, kernels, channel, filter, channel, sums);
+    }
+    write_out(sums, filter, begin, end);
+  }
+
+  void write_out(const Points& sums, int64_t filter, int64_t begin, int64_t end) const {
+    const int64_t lanes = smaller(out.channels - filter, P);
     // Each band's tiles are written from right to left and its lines from top to bottom, so that
     // what hangs over the right edge of the image is overwritten by the next line.
     const int64_t line = out.width * P, stride = sums.point_stride;
@@ -214,9 +243,11 @@ struct Pass {
         transform_tiles<Input>(in, tiling, 0, tiling.bands, channel, tiles, 0, channel);
       });
       parallel_for(out.channels, P, [&](int64_t filter, int64_t) {
+        if (tiling.bands <= 2 * step && in.channels > kSlice)
+          return produce_in_slices(tiles, filter);
         const Scratch<float> panel(panel_size);
         const Points kernels(panel.data(), in.channels, P);
-        transform_kernels(filter, kernels);
+        transform_kernels(filter, 0, in.channels, kernels);
         const int64_t piece = even_piece(tiling.bands, 2 * step);
         for (int64_t band = 0; band < tiling.bands; band += piece) {
           produce(tiles, band * tiling.across, kernels, filter, band,
@@ -229,8 +260,9 @@ struct Pass {
     const auto kernels = [&](int64_t filter) {
       return Points(&all_kernels[filter / P * panel_size], in.channels, P);
     };
-    parallel_for(out.channels, P,
-                 [&](int64_t filter, int64_t) { transform_kernels(filter, kernels(filter)); });
+    parallel_for(out.channels, P, [&](int64_t filter, int64_t) {
+      transform_kernels(filter, 0, in.channels, kernels(filter));
+    });
     parallel_for(tiling.bands, step, [&](int64_t begin, int64_t end) {
       const Scratch<float> room(Points::size(step * tiling.across, stride));
       const Points tiles(room.data(), step * tiling.across, stride);
