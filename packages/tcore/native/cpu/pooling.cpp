@@ -68,6 +68,36 @@ class Planned : public PoolPlan {
     return {in_memory_order(tensor, format_), dtype};
   }
 
+  // Calls body(plan, input as `dtype`, first output line, first input position). A large plane
+  // that has to be converted comes in bands of lines.
+  template <class Body>
+  void for_each_band(const Tensor& input, Dtype dtype, const Body& body) const {
+    const int64_t most = piece_size(input_positions);
+    const bool is_whole = planes * inner > 1 || input.dtype() == dtype || input_positions <= most;
+    if (is_whole || !input.is_contiguous() || line_starts_.empty()) {
+      return body(*this, read(input, dtype), 0, 0);
+    }
+    for (int64_t begin = 0, end = 0; begin < output_lines; begin = end) {
+      int64_t low = input_positions - input_width, high = 0;
+      for (; end < output_lines && high - low < most; ++end) {
+        for (int64_t i = first_line[end]; i < first_line[end + 1]; ++i) {
+          low = std::min(low, line_starts[i]), high = std::max(high, line_starts[i]);
+        }
+      }
+      Table first, starts;
+      for (int64_t i = begin; i <= end; ++i) first.push_back(first_line[i] - first_line[begin]);
+      for (int64_t i = first_line[begin]; i < first_line[end]; ++i) {
+        starts.push_back(line_starts[i] - low);
+      }
+      PoolPlan band = *this;
+      band.input_positions = std::max(high, low) - low + input_width;
+      band.output_lines = end - begin;
+      band.first_line = first.data(), band.line_starts = starts.data();
+      const Tensor lines = input.view({band.input_positions}, {1}, input.offset() + low);
+      body(band, contiguous(lines, dtype), begin, low);
+    }
+  }
+
  private:
   // Replaces each output line by one for each output of `axis`, whose inputs are `step` apart.
   void split_lines(const PoolAxis& axis, int64_t step) {
@@ -139,11 +169,18 @@ void max_pool_at_once(const Tensor& input, const PoolAxes& axes, const Tensor& v
   // Beside float32 a vector has 32-bit indices.
   const bool is_vast = is_floating(input.dtype()) && plan.input_positions > INT32_MAX / 2;
   const Dtype dtype = is_vast ? Dtype::Float64 : computed_as(input.dtype());
-  const Tensor x = plan.read(input, dtype);
   const Staged y = plan.write(values, dtype), where = plan.write(indices, Dtype::Int64);
-  with_type<kComputed>(dtype, [&]<class T>() {
-    TC_ACTIVE_ISA(pool_maxima<T>(plan, x.data<T>(), y.data<T>(), where.data<int64_t>()));
-  });
+  const auto pool = [&](const PoolPlan& band, const Tensor& x, int64_t line, int64_t position) {
+    const int64_t done = line * band.output_width;
+    int64_t* const found = indices ? where.data<int64_t>() + done : nullptr;
+    with_type<kComputed>(dtype, [&]<class T>() {
+      TC_ACTIVE_ISA(pool_maxima<T>(band, x.data<T>(), y.data<T>() + done, found));
+    });
+    for (int64_t i = 0; found && position && i < band.output_lines * band.output_width; ++i) {
+      if (found[i] >= 0) found[i] += position;
+    }
+  };
+  plan.for_each_band(input, dtype, pool);
   y.commit();
   where.commit();
 }
@@ -207,11 +244,15 @@ void avg_pool_at_once(const Tensor& input, const PoolAxes& axes, Counting counti
                       const Tensor& result) {
   const Planned plan(input, axes);
   const Dtype dtype = computed_as(input.dtype());
-  const Tensor x = plan.read(input, dtype);
   const Staged y = plan.write(result, dtype);
   with_type<kComputed>(dtype, [&]<class T>() {
     const Divisors<T> divisors(axes, counting);
-    TC_ACTIVE_ISA(pool_means<T>(plan, divisors.pointers(), x.data<T>(), y.data<T>()));
+    const PoolDivisors<T> all = divisors.pointers();
+    const auto pool = [&](const PoolPlan& band, const Tensor& x, int64_t line, int64_t) {
+      T* const means = y.data<T>() + line * band.output_width;
+      TC_ACTIVE_ISA(pool_means<T>(band, {all.of_line + line, all.of_column}, x.data<T>(), means));
+    };
+    plan.for_each_band(input, dtype, pool);
   });
   y.commit();
 }

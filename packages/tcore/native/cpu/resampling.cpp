@@ -27,6 +27,23 @@ void run_pass(const Tensor& from, int64_t dim, const shapes::Taps& taps, const T
   });
 }
 
+// The same from any dtype and layout. Unless the pass is along the last dimension, that one is
+// converted a strip at a time.
+void convert_and_run_pass(const Tensor& from, int64_t dim, const shapes::Taps& taps,
+                          const Tensor& to) {
+  const int64_t last = from.rank() - 1, most = piece_size(from.numel());
+  if (from.dtype() == to.dtype() || dim == last || from.numel() <= 4 * most ||
+      from.size(last) < 256) {
+    return run_pass(contiguous(from, to.dtype()), dim, taps, to);
+  }
+  const auto visit = [&](const Slab& slab) {
+    const Staged strip(slab.rows_of(to), to.dtype());
+    run_pass(contiguous(slab.rows_of(from), to.dtype()), dim, taps, strip.tensor());
+    strip.commit();
+  };
+  for_each_slab(from.shape(), last, visit, most);
+}
+
 void resize(const Tensor& source, std::string_view name, bool align_corners, Span<double> scales,
             bool is_gradient, const Tensor& result) {
   if (result.numel() == 0) return;
@@ -59,13 +76,13 @@ void resize(const Tensor& source, std::string_view name, bool align_corners, Spa
   const bool grows = result.numel() > source.numel();
   const auto resize_planes = [&](const auto& pieces) {
     const Staged target(in_memory_order(pieces[!grows], format), dtype);
-    Tensor from = contiguous(in_memory_order(pieces[grows], format), dtype);
+    Tensor from = in_memory_order(pieces[grows], format);
     for (int64_t i = 0; i < order.size(); ++i) {
       const int64_t in_memory = order[i] - (format != MemoryFormat::Contiguous);
       Dims shape = from.shape();
       shape[in_memory] = result.size(order[i]);
       const Tensor to = i + 1 == order.size() ? target.tensor() : empty(shape, dtype);
-      run_pass(from, in_memory, taps[i], to);
+      convert_and_run_pass(from, in_memory, taps[i], to);
       from = to;
     }
     target.commit();

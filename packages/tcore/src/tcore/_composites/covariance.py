@@ -53,7 +53,9 @@ def cov(input: Tensor, correction: int, fweights: Tensor | None, aweights: Tenso
         return values if weights is None else values * weights
 
     centred = rows - weighted(rows).sum(1, keepdim=True) / total
-    return (centred @ weighted(centred).mH / freedom).squeeze()
+    products = centred @ weighted(centred).mH
+    del centred
+    return (products / freedom).squeeze()
 
 
 def corrcoef(input: Tensor) -> Tensor:
