@@ -273,7 +273,7 @@ def built_apart(
 def check_libraries(session: nox.Session) -> None:
     """Run other people's libraries in an environment that has never had PyTorch."""
     apart = built_apart(session, "libraries", packages=PACKAGES[:5])
-    apart.pip("install", "filelock", "platformdirs")
+    apart.pip("install", *outside_dependencies())
     apart.run("python", "-m", "tcore.compat", "--install")
     apart.pip("install", "-r", "tests/programs/requirements.txt")
     apart.pip("install", "--no-deps", "-r", "tests/programs/requirements-no-deps.txt")

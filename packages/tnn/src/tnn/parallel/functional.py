@@ -153,9 +153,9 @@ def all_to_all_single(
 ) -> Tensor:
     """`all_to_all` on runs of rows, which are equal unless their sizes are given."""
 
-    def into(shape: Sequence[int], *splits: Any) -> _Map:
+    def into(shape: Sequence[int], received: Any, sent: Any) -> _Map:
         def exchanged(tensor: Tensor) -> Tensor:
-            dist.all_to_all_single(result := tensor.new_empty(shape), tensor, *splits, group=group)
+            dist.all_to_all_single(result := tensor.new_empty(shape), tensor, received, sent, group)
             return result
 
         return exchanged
