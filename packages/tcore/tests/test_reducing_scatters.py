@@ -64,3 +64,12 @@ def test_flat_positions_follow_the_shape_and_not_the_memory(transposed):
 def test_bad_scatters_raise(call, error):
     with pytest.raises(error):
         call(tcore.ones(3, 4))
+
+
+@pytest.mark.parametrize("reduce", ["prod", "amax", "amin", "mean"])
+@pytest.mark.parametrize("dtype", [tcore.float16, tcore.bfloat16])
+def test_halves_keep_their_dtype(dtype, reduce):
+    x, index = tcore.tensor([1.0, 2.0, 3.0]), tcore.tensor([0, 0, 2])
+    got = x.to(dtype).scatter_reduce(0, index, x.to(dtype), reduce)
+    assert got.dtype == dtype
+    assert tcore.equal(got, x.scatter_reduce(0, index, x, reduce).to(dtype))

@@ -76,8 +76,11 @@ def altered(change):
     return io.BytesIO(file.getvalue())
 
 
-def first_node(**fields):
-    return lambda contents, modules, method: method["nodes"][0].update(fields)
+def first_layer(**fields):
+    def change(contents, modules, method):
+        next(node for node in method["nodes"] if node["op"] == "linear").update(fields)
+
+    return change
 
 
 REFUSED = {
@@ -89,15 +92,15 @@ REFUSED = {
     "the tensor 1": lambda c, modules, m: c.update(tensors=[]),
     "the module 1": lambda c, modules, m: modules[1]["children"].update(first=1),
     "does not fit its graph": lambda c, modules, m: m["outputs"].pop(),
-    "unknown op 'newer'; upgrade": first_node(op="newer"),
-    "unknown op '__dir__'": first_node(op="__dir__"),
-    "unknown op 'os::system'; import": first_node(op="os::system"),
-    "the value 50": first_node(args=[{"value": 50}]),
-    "do not fit linear": first_node(args=["text", 1, None]),
-    "results of a node": first_node(outputs=[]),
-    "do not fit prim::function": first_node(op="prim::function", args=["print", []]),
-    "do not fit prim::mod": first_node(op="prim::mod", args=["%s", 1]),
-    "no known constant": first_node(args=[{"dtype": "load"}]),
+    "unknown op 'newer'; upgrade": first_layer(op="newer"),
+    "unknown op '__dir__'": first_layer(op="__dir__"),
+    "unknown op 'os::system'; import": first_layer(op="os::system"),
+    "the value 50": first_layer(args=[{"value": 50}]),
+    "do not fit linear": first_layer(args=["text", 1, None]),
+    "results of a node": first_layer(outputs=[]),
+    "do not fit prim::function": first_layer(op="prim::function", args=["print", []]),
+    "do not fit prim::mod": first_layer(op="prim::mod", args=["%s", 1]),
+    "no known constant": first_layer(args=[{"dtype": "load"}]),
 }
 
 

@@ -8,7 +8,7 @@ import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import wrap_dim
 from tcore._slabs import is_large_plain
-from tcore._widening import wide, widens_itself
+from tcore._widening import wide
 
 _REDUCTIONS = ("prod", "mean", "amax", "amin", "sum")
 _SYNONYMS = {"max": "amax", "min": "amin"}
@@ -39,13 +39,13 @@ def _fold_into(
     return ops._scatter_extreme_(target, dim, index, src, reduce == "amax")
 
 
-@widens_itself
 def fold(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool
 ) -> Tensor:
-    if input.dtype == src.dtype and not is_large_plain(input, src):  # whose kernel rounds once
+    dtype = input.dtype
+    if dtype == src.dtype and not is_large_plain(input, src):  # whose kernel rounds once
         input, src = wide(input), wide(src)
-    return _fold_into(_dense_copy(input), dim, index, src, reduce, include_self)
+    return _fold_into(_dense_copy(input), dim, index, src, reduce, include_self).to(dtype)
 
 
 def _mean(input: Tensor, dim: int, index: Tensor, src: Tensor, include_self: bool) -> Tensor:
