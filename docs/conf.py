@@ -13,7 +13,7 @@ project = "tcore"
 extensions = ["myst_parser", "sphinx.ext.doctest"]
 myst_heading_anchors = 3
 html_show_copyright = False
-html_theme_options = {"page_width": "1100px", "sidebar_width": "240px"}
+html_theme_options = {"page_width": "1000px", "sidebar_width": "220px"}
 
 doctest_global_setup = "import tautograd, tcore, tcuda, tdata, thub, tnn"
 doctest_default_flags = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1

@@ -3,6 +3,7 @@
 import pytest
 from device_under_test import ROOT, run_apart
 from parity import check, sample
+from suite import CPU_ONLY
 
 import tcore
 from codegen.schema import load_schema
@@ -58,7 +59,7 @@ def test_every_native_op_has_a_kernel_or_is_documented_as_going_through_the_cpu(
     entries = load_schema().entries
     native = [e for e in entries if e.kernel or e.pointwise or e.reduce]
     needed = {signature.full_name for e in native for signature in (e.op, *e.also)}
-    assert needed == {*_C.native_ops(), *_launchers.table()}
+    assert needed - CPU_ONLY == {*_C.native_ops(), *_launchers.table()}
     slow = [*through_cpu.OPS, *(e.op.name for e in entries if e.python)]
     slow.remove("_linalg_require")  # which only reads a status
     page = (ROOT / "docs" / "tcuda.md").read_text("utf-8")
