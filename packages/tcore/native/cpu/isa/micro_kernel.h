@@ -15,7 +15,8 @@ template <class T>
 inline constexpr int kPanel = kPanelVectors * kLanes<T>;
 
 // The most that a block should take of k, so that a tile's rows of a stay in the level 1 cache.
-inline constexpr int64_t kBlockDepth = 384;
+// It is also the longest run of additions into one sum, with which the rounding error grows.
+inline constexpr int64_t kBlockDepth = 256;
 
 constexpr int64_t ceil_div(int64_t value, int64_t unit) { return (value + unit - 1) / unit; }
 constexpr int64_t round_up(int64_t value, int64_t unit) { return ceil_div(value, unit) * unit; }
