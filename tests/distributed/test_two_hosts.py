@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 from jobs import LAUNCHER, RANKS
@@ -13,6 +14,15 @@ ADDRESSES = "10.213.0.1", "10.213.0.2"
 
 def ip(command):
     return subprocess.run(["ip", *command.split()], check=True, capture_output=True).stdout
+
+
+def wait_for_cable(host):
+    """The kernel can take a second to mark a link as running, and until then MPI ignores it."""
+    for _ in range(200):
+        if "UP" in {link["operstate"] for link in json.loads(ip(f"-n {host} -json link show"))}:
+            return
+        time.sleep(0.05)
+    pytest.fail(f"the link of {host} never came up")
 
 
 @pytest.fixture
@@ -27,6 +37,8 @@ def hosts():
             ip(f"-n {name} address add {address}/24 dev cable")
             ip(f"-n {name} link set cable up")
             ip(f"-n {name} link set lo up")
+        for name in names:
+            wait_for_cable(name)
         yield names
     finally:
         for name in names:
@@ -55,4 +67,4 @@ def test_training_across_the_cable(jobs, hosts):
 
 def test_both_hosts_restart_when_one_loses_a_rank(jobs, hosts):
     output = train(jobs, hosts, "--max-restarts=1", RANKS / "resumable.py", 3)
-    assert output.count("matches one process, from step 3") == 4
+    assert output.count("matches one process, from step 3") == 4, output
