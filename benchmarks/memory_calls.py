@@ -5,6 +5,7 @@ i, j, m   indices into the last dimension, and a mask, with the shape and layout
 k, w      indices into the last dimension, and values, as long as that dimension
 im, c     x as ten images, as one, or as ten with their channels last; a value for each channel
 s         a positive definite matrix
+b, t      x as 10,000 square matrices that are positive definite, and as one tall matrix
 grad      grad(function, *tensors) runs the function and its backward pass
 """
 
@@ -15,8 +16,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-SINGLE, FLOATS, INTEGERS = ["float32"], ["float32", "bfloat16"], ["int64", "uint8"]
+FLOATS, INTEGERS = ["float32", "bfloat16"], ["int64", "uint8"]
 NUMBERS = FLOATS + INTEGERS
+PRECISE = ["float32", "float64", "complex64"]
+OTHERS = ["float16", "float64", "complex64", "int32", "bool"]
 SQUARE, LINE, MATRICES = ["square"], ["line"], ["square", "transposed"]
 LAYOUTS = MATRICES + LINE
 
@@ -41,7 +44,10 @@ def inputs(torch: Any, dtype: str, layout: str, side: int) -> dict[str, Any]:
     shape = (side * side,) if layout == "line" else (side, side)
 
     def values(*shape: int) -> Any:
-        if dtype in FLOATS:
+        if "complex" in dtype:
+            real, imaginary = random.uniform(0.01, 0.99, (2, *shape))
+            return torch.from_numpy((real + 1j * imaginary).astype(dtype))
+        if "float" in dtype:
             array = random.uniform(0.01, 0.99, shape).astype(np.float32)
             return torch.from_numpy(array).to(getattr(torch, dtype))
         bounds = (0, 2) if dtype == "bool" else (1, 100)
@@ -63,10 +69,13 @@ def inputs(torch: Any, dtype: str, layout: str, side: int) -> dict[str, Any]:
         names = {name: tensor.t() for name, tensor in names.items()}
         images = names["x"].t().view(10, edge, edge, 10).permute(0, 3, 1, 2)
     names |= {"k": indices(shape[-1]), "w": values(shape[-1]), "c": values(images.shape[1])}
-    if (dtype, layout) == ("float32", "square"):
-        array = names["x"].numpy()
-        names["s"] = torch.from_numpy(array @ array.T / side + np.eye(side, dtype=np.float32))
-    names |= {name: getattr(torch, name) for name in ("fft", "linalg", "special")}
+    if dtype in PRECISE and layout == "square":
+        for name, size in {"s": (side, side), "b": (-1, 10, 10)}.items():
+            array = names["x"].numpy().reshape(size)
+            gram = array @ array.conj().mT / size[-1] + np.eye(size[-1], dtype=dtype)
+            names[name] = torch.from_numpy(gram)
+        names["t"] = names["x"].view(-1, edge)
+    names |= {name: getattr(torch, name) for name in ("fft", "linalg", "signal", "special")}
     return vars(torch) | names | {"im": images, "grad": grad, "F": torch.nn.functional}
 
 
@@ -134,6 +143,44 @@ MATRIX = [
         slice_scatter(x, y); diagonal_scatter(x, w); searchsorted(x, y); F.embedding(k, x)
         kron(x[:32, :32], y[:32, :32]); einsum('ij,ij->i', x, y); F.one_hot(k, len(k))"""),
 ]
+ARRANGING = listed("""
+    argwhere(m); nonzero_static(x, size=x.numel()); masked_select(x, m); block_diag(x, y)
+    cartesian_prod(w, w); combinations(w); column_stack([x, y]); dstack([x, y]); diag_embed(w)
+    diagflat(w); msort(x); cummin(x, 0); triu(x, 1); roll(x, 7); flip(x, [0, 1]); outer(w, w)
+    select_scatter(x, w, 0, 1); as_strided_scatter(x, w, w.shape, [2]); unfold_copy(x, 0, 2, 2)
+    t_copy(x); unbind_copy(x); split_copy(x, 100, 1); expand_copy(w, x.shape); x.repeat(2, 1)
+    repeat_interleave(w, k); unravel_index(i, x.shape); x.sum_to_size(w.shape); vander(w)
+    linalg.vander(w); x.clone().fill_diagonal_(1); x[:, k]; x[m[0]]; x.index_put((m,), w[0])
+    x.clone().copy_(y.t()); x.to_sparse(); isin(x, y); unique_consecutive(x, dim=0)""")
+CREATION = [
+    *listed("""arange(x.numel(), dtype=x.dtype); linspace(0, 1, x.numel(), dtype=x.dtype)
+        logspace(0, 1, x.numel(), dtype=x.dtype); full_like(x, 1); randperm(x.numel())
+        tril_indices(*x.shape); triu_indices(*x.shape); tensor(x); eye(len(x)); fft.fftfreq(x.numel())
+        binomial(x * 50, y); empty_like(x).cauchy_(); empty_like(x).geometric_(0.5)
+        empty_like(x).log_normal_(); empty_like(x).random_(5); alpha_dropout(x, 0.5, True)"""),
+    *each("{}_window(x.numel(), dtype=x.dtype)", "bartlett blackman hamming hann kaiser"),
+    *each("signal.windows.{}(x.numel(), dtype=x.dtype)", """bartlett blackman cosine exponential
+        gaussian hamming hann kaiser nuttall"""),
+]
+STATISTICS = listed("""
+    corrcoef(x); histogram(x, 100); histogramdd(x.view(-1, 2), [10, 10]); nanquantile(x, 0.3, -1)
+    quantile(x, 0.3); std_mean(x, 0); renorm(x, 2, 0, 1); pdist(x[:, :50]); cdist(x, y)
+    segment_reduce(x, 'sum', lengths=ones_like(k)); linalg.vecdot(x, y); norm(x, 1, 0)
+    linalg.matrix_norm(x); linalg.matrix_norm(x, 1); linalg.vector_norm(x, float('inf'))
+    linalg.vector_norm(x, 0); logaddexp2(x, y); special.zeta(x + 1, y); complex(x, y)
+    linalg.cross(x.view(-1, 4)[:, :3], y.view(-1, 4)[:, :3]); vdot(x.view(-1), y.view(-1))
+    trapezoid(x, y); gradient(x, spacing=[w], dim=[0]); diff(x, 3); conj_physical(x)""")
+GRADIENTS = [f"grad(lambda x: {call}, x)" for call in [
+    *each("{}(x)", "exp tanh erf lgamma sinc abs sum prod std norm median max tril trace"),
+    *each("{}(x, y)", "mul div pow atan2 hypot maximum logaddexp xlogy remainder mm dist"),
+    *each("{}(x, -1)", "cumprod logcumsumexp prod nansum roll"),
+    *each("{}(x, -1)[0]", "cummax sort max median mode"),
+    *listed("""gather(x, -1, i); scatter(x, -1, i, x); scatter_reduce(x, -1, i, x, 'amax'); x[k]
+        x[i, j]; x[m]; take(x, i); index_select(x, -1, k); index_add(x, 0, k, x); topk(x, 10)[0]
+        masked_scatter(x, m, x); cat([x, x]); x.repeat(2, 1); x.unfold(0, 2, 2); x[1:, ::2]
+        clamp(x, 0.2, 0.8); where(m, x, y); lerp(x, y, x); diff(x); quantile(x, 0.3, -1)
+        renorm(x, 2, 0, 1); cdist(x[:, :50], y[:, :50], p=1); fft.rfft(x); fft.fft2(x)"""),
+]]
 RANDOM = listed("""bernoulli(x); bernoulli(x, 0.5); normal(x, y); poisson(x); randint_like(x, 5)
     multinomial(x, 5); multinomial(x, 5, True); F.dropout(x); empty_like(x).exponential_()""")
 COMPOSITES = with_gradients([
@@ -151,16 +198,26 @@ IMAGES = with_gradients(listed("""
     F.interpolate(im, scale_factor=2); F.pad(im, (1, 1, 1, 1), 'reflect')
     F.pixel_unshuffle(im, 2); F.unfold(im, 2, stride=2)"""), "im")
 PRODUCTS = listed("""mm(x, y); addmm(x, y, x); cdist(x[:, :50], y[:, :50], p=1); cov(x)
-    F.embedding_bag(i[:, :20], x)""")
+    F.embedding_bag(i[:, :20], x); addmv(w, x, w); inner(x, y); tensordot(x, y, 1)
+    bmm(x.view(-1, 10, 10), y.view(-1, 10, 10)); addbmm(w[0], im[0], im[1]); matmul(im, im)
+    baddbmm(im[0], im[0], im[1]); linalg.multi_dot([x, y, x]); matrix_power(x, 3)""")
 LINEAR_ALGEBRA = [
-    *each("linalg.{}(s)", """cholesky det eig eigh eigvalsh inv ldl_factor lu lu_factor matrix_exp
-        pinv qr svd svdvals"""),
+    *(call for matrices in "sb" for call in each(f"linalg.{{}}({matrices})", """cholesky cond det
+        eig eigvals eigh eigvalsh inv ldl_factor lu lu_factor matrix_exp matrix_rank pinv qr slogdet
+        svd svdvals""")),
+    *each("linalg.{}(t)", "lu pinv qr svdvals"),
+    *listed("""linalg.svd(t, False); linalg.lstsq(t, t[:, :1]); linalg.lstsq(b, b); geqrf(x)
+        linalg.lstsq(t, t[:, :1], driver='gelsd'); linalg.lstsq(b, b, driver='gelsd')
+        linalg.lstsq(x, y, driver='gelsd'); linalg.lstsq(x[k], y); linalg.solve(b, b)
+        cholesky_solve(y, s); orgqr(x, w); ormqr(x, w, y); linalg.matrix_norm(x, 'nuc')
+        linalg.pinv(s, hermitian=True); svd_lowrank(x); pca_lowrank(x)"""),
     *listed("""linalg.solve(s, y); linalg.solve_triangular(s, y, upper=True); linalg.lstsq(s, y)
         linalg.lstsq(x, y[:, :512], driver='gelsd'); cholesky_inverse(s)"""),
 ]
 FOURIER = [
-    *each("fft.{}(x)", "fft rfft irfft fftn rfftn fftshift"),
+    *each("fft.{}(x)", "fft ifft rfft irfft hfft ihfft fftn rfftn irfftn hfftn ihfftn fftshift"),
     "stft(x, 16, window=w[:16], return_complex=True)",
+    "istft(x.reshape(20, -1), 20, window=ones(20), return_complex=True)",
 ]
 MASKS = [
     *each("{}(x)", "all any sum count_nonzero nonzero unique logical_not"),
@@ -175,10 +232,14 @@ TABLE = [
     (NUMBERS, LAYOUTS, ANY_SHAPE),
     (NUMBERS, MATRICES, MATRIX),
     (FLOATS, LAYOUTS, RANDOM + COMPOSITES + IMAGES),
-    (SINGLE, SQUARE, LINEAR_ALGEBRA),
-    (SINGLE, LAYOUTS, FOURIER),
-    (["bool"], LAYOUTS, MASKS),
-    (["int32"], SQUARE, ANY_SHAPE),
+    (NUMBERS, MATRICES, ARRANGING),
+    ([*FLOATS, "int32"], SQUARE, CREATION),
+    (FLOATS, LAYOUTS, STATISTICS + GRADIENTS),
+    (PRECISE, SQUARE, LINEAR_ALGEBRA),
+    (PRECISE, LAYOUTS, FOURIER),
+    (["bool"], ["transposed", "line"], MASKS),
+    (OTHERS, SQUARE, ARITHMETIC + ANY_SHAPE + MATRIX + ARRANGING),
+    (["float64", "complex64"], SQUARE, POINTWISE + PRODUCTS + STATISTICS + GRADIENTS),
 ]
 
 

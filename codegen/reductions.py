@@ -13,6 +13,7 @@ result          `same` as the input (the default); `to_int64`, which widens bool
 needs_elements  Reducing an empty dimension is an error.
 empty_dim       Whether `dim=()` reduces `all` dimensions (the default) or `none`.
 simd            Build the real kernels for each instruction set.
+linear          Those kernels also serve complex tensors, whose two parts can be reduced apart.
 """
 
 from __future__ import annotations
@@ -29,7 +30,7 @@ from codegen.signature import Argument, SchemaError, Type
 from codegen.templating import fill
 
 _NEEDED = ("combine", "identity", "dtypes")
-_KEYS = (*_NEEDED, "map", "finish", "result", "needs_elements", "empty_dim", "simd")
+_KEYS = (*_NEEDED, "map", "finish", "result", "needs_elements", "empty_dim", "simd", "linear")
 _RESULTS = {"same": "Same", "to_int64": "ToInt64", "inexact": "Inexact", "truth": "Truth"}
 _ARGUMENTS = {"input": "Tensor", "dim": "int", "keepdim": "bool", "dtype": "Dtype"}
 _LIMITS = {"lowest": "kLowest<T>", "highest": "kHighest<T>"}
@@ -112,6 +113,7 @@ def _runner(entry: Entry, folds: dict[Fold, set[str]]) -> dict[str, object]:
         "symbol": entry.op.symbol,
         "fold": list(folds).index(fold),
         "simd": simd,
+        "linear": json.dumps(bool(rule.get("linear"))),
         "accumulators": accumulators,
         "finish": "finish" in rule and translate(rule["finish"], ["total", "count"], False),
         "rule": ", ".join(fields),

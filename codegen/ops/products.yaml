@@ -33,7 +33,7 @@
     tensor(1.+0.j)
   variants: [function, method, out]
   autocast: {cuda: widest}
-  composite: ops.dot(ops.conj(input), other)
+  composite: products.vdot
 
 - op: kron(Tensor input, Tensor other) -> Tensor
   doc: |

@@ -15,6 +15,7 @@
     identity: 0
     combine: a + b
     simd: true
+    linear: true
   vjp: {input: "expand(grad, input.shape)"}
 
 - op: sum.dim_IntList(Tensor input, int[1]? dim, bool keepdim=False, *, Dtype? dtype=None) -> Tensor
@@ -52,6 +53,7 @@
     combine: a + b
     finish: total / count
     simd: true
+    linear: true
   vjp: {input: "expand(grad / input.numel, input.shape)"}
 
 - op: mean.dim(Tensor input, int[1]? dim, bool keepdim=False, *, Dtype? dtype=None) -> Tensor

@@ -122,7 +122,7 @@ def test_orthogonal_factors_multiply_back(shape, dtype):
 @pytest.mark.parametrize("dtype", [np.float32, np.complex64])
 def test_large_single_precision_decompositions_agree_with_numpy(dtype, with_scipy, monkeypatch):
     if not with_scipy:
-        monkeypatch.setattr("tcore._kernels.single_precision._scipy", lambda: None)
+        monkeypatch.setattr("tcore._kernels.scipy_routines._scipy", lambda: None)
     a = well_conditioned(2, 128, 128, dtype=dtype)
     x, exact = tcore.tensor(a), wide(a)
     u, values, vh = linalg.svd(x)

@@ -1,5 +1,6 @@
 #include "generated/creation.h"
 
+#include "cpu/cast.h"
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
 
@@ -10,15 +11,20 @@ using MaybeDtype = std::optional<Dtype>;
 using MaybeDevice = std::optional<Device>;
 using MaybeFormat = std::optional<MemoryFormat>;
 
-// Writes value(i), computed in the wide type T, to each element.
+// Writes value(i), computed in the wide type T, to each element of a vector.
 template <class T, class Value>
 void tabulate(const Tensor& result, Value value) {
-  const Staged staged(result, kDtypeOf<T>);
-  T* const out = staged.data<T>();
+  constexpr int64_t kBatch = 256;
+  const int64_t step = result.stride(0) * result.itemsize();
   parallel_for(result.numel(), 1 << 15, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) out[i] = value(i);
+    T values[kBatch];
+    for (int64_t first = begin; first < end; first += kBatch) {
+      const int64_t count = end - first < kBatch ? end - first : kBatch;
+      for (int64_t i = 0; i < count; ++i) values[i] = value(first + i);
+      cast_row({result.bytes() + first * step, step, result.dtype()},
+               dense_row(values, kDtypeOf<T>), count);
+    }
   });
-  staged.commit();
 }
 
 // Each half is counted from its own end, so that both ends are exact.

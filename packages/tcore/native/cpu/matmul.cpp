@@ -1,7 +1,10 @@
 // Every product of tensors, in every dtype, as calls to gemm.
 #include "generated/matmul.h"
 
+#include <algorithm>
+
 #include "cpu/copy.h"
+#include "cpu/determinism.h"
 #include "cpu/gemm.h"
 #include "cpu/parallel.h"
 
@@ -73,9 +76,60 @@ void scale_and_add(const Product& p, T alpha, T beta, const Tensor& out) {
   for (int64_t i = 0; i < count; ++i) data[i] += beta == T(1) ? addend[i] : beta * addend[i];
 }
 
+// One row of a product, summed as Sum. The inner loop follows b's shorter stride.
+template <class T, class Sum>
+void multiply_row(const T* a, int64_t a_step, const T* b, int64_t down, int64_t across,
+                  int64_t depth, int64_t n, Sum* __restrict c) {
+  const auto wide = [](T x) {
+    if constexpr (kIsComplex<T>) {
+      return Sum(x.re, x.im);
+    } else {
+      return Sum(x);
+    }
+  };
+  if (n == 1 || down < across) {
+    for (int64_t j = 0; j < n; ++j, b += across) {
+      Sum sum(0);
+      for (int64_t k = 0; k < depth; ++k) sum += wide(a[k * a_step]) * wide(b[k * down]);
+      c[j] = sum;
+    }
+    return;
+  }
+  for (int64_t j = 0; j < n; ++j) c[j] = Sum(0);
+  for (int64_t k = 0; k < depth; ++k, b += down) {
+    const Sum factor = wide(a[k * a_step]);
+    for (int64_t j = 0; j < n; ++j) c[j] += factor * wide(b[j * across]);
+  }
+}
+
+// A vector times a matrix, on either side, for which gemm would spend its time gathering parts.
+template <class T>
+void multiply_complex_vector(const Product& p, const Tensor& out) {
+  const bool is_row = p.m == 1;
+  const Factor &vector = is_row ? p.a : p.b, &matrix = is_row ? p.b : p.a;
+  const int64_t step = is_row ? vector.column_stride : vector.row_stride;
+  const int64_t down = is_row ? matrix.row_stride : matrix.column_stride;
+  const int64_t across = is_row ? matrix.column_stride : matrix.row_stride;
+  constexpr int64_t kWidth = 128;
+  const int64_t n = p.m * p.n, strips = (n + kWidth - 1) / kWidth;
+  const int64_t grain = (16 << 10) / (std::min(n, kWidth) * p.k + 1);
+  parallel_for(p.batches * strips, grain, [&](int64_t begin, int64_t end) {
+    Complex<double> sums[kWidth];
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t batch = task / strips, first = task % strips * kWidth;
+      const int64_t count = std::min(kWidth, n - first);
+      multiply_row(vector.tensor.data<T>() + batch * vector.batch_stride, step,
+                   matrix.tensor.data<T>() + batch * matrix.batch_stride + first * across, down,
+                   across, p.k, count, sums);
+      T* const c = out.data<T>() + batch * n + first;
+      for (int64_t j = 0; j < count; ++j) c[j] = convert<T>(sums[j]);
+    }
+  });
+}
+
 // Four real products.
 template <class T>
-void multiply_complex(const Product& p, const Tensor& out) {
+void multiply_by_parts(const Product& p, const Tensor& out) {
   const auto part = [](const Factor& f, int which) {
     return GemmInput{f.tensor.data<T>() + which, 2 * f.row_stride, 2 * f.column_stride,
                      2 * f.batch_stride};
@@ -93,26 +147,13 @@ void multiply_complex(const Product& p, const Tensor& out) {
                    .batches = p.batches});
     }
   }
-  scale_and_add(p, p.alpha.to<Complex<T>>(), p.beta.to<Complex<T>>(), out);
 }
 
-// One row of a product, modulo 2^64. The inner loop follows b's shorter stride.
 template <class T>
-void multiply_integer_row(const T* a, int64_t a_step, const T* b, int64_t down, int64_t across,
-                          int64_t depth, int64_t n, uint64_t* __restrict c) {
-  if (n == 1 || down < across) {
-    for (int64_t j = 0; j < n; ++j, b += across) {
-      uint64_t sum = 0;
-      for (int64_t k = 0; k < depth; ++k) sum += uint64_t(a[k * a_step]) * b[k * down];
-      c[j] = sum;
-    }
-    return;
-  }
-  for (int64_t j = 0; j < n; ++j) c[j] = 0;
-  for (int64_t k = 0; k < depth; ++k, b += down) {
-    const uint64_t factor = a[k * a_step];
-    for (int64_t j = 0; j < n; ++j) c[j] += factor * b[j * across];
-  }
+void multiply_complex(const Product& p, const Tensor& out) {
+  const bool has_vector = (p.m == 1 || p.n == 1) && !batch_invariant();
+  has_vector ? multiply_complex_vector<Complex<T>>(p, out) : multiply_by_parts<T>(p, out);
+  scale_and_add(p, p.alpha.to<Complex<T>>(), p.beta.to<Complex<T>>(), out);
 }
 
 // Modulo 2^64, which narrows to the wrapped result of any integer dtype.
@@ -123,7 +164,7 @@ void multiply_integers(const Product& p, const Tensor& out) {
         const int64_t batch = row / p.m;
         const T* const a =
             p.a.tensor.data<T>() + batch * p.a.batch_stride + row % p.m * p.a.row_stride;
-        multiply_integer_row(a, p.a.column_stride, p.b.tensor.data<T>() + batch * p.b.batch_stride,
+        multiply_row(a, p.a.column_stride, p.b.tensor.data<T>() + batch * p.b.batch_stride,
                              p.b.row_stride, p.b.column_stride, p.k, p.n,
                              out.data<uint64_t>() + row * p.n);
       }

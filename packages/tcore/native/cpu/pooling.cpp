@@ -5,6 +5,7 @@
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
 #include "cpu/pieces.h"
+#include "cpu/scratch.h"
 #include "generated/pooling.h"
 #include "shapes/pooling.h"
 
@@ -40,6 +41,12 @@ PoolWindow window(const PoolAxis& axis, int64_t output) {
   return {begin, std::min(end, axis.input)};
 }
 
+// Some output lines of a plane, as a plan of their own.
+struct Band : PoolPlan {
+  int64_t line = 0, position = 0;  // where its output and its input start in the plane's
+  bool continues = false;          // it is one line, and earlier bands had other inputs of it
+};
+
 // Owns the tables of a plan, and knows the layout that it assumes. The input must not be empty.
 class Planned : public PoolPlan {
  public:
@@ -68,33 +75,50 @@ class Planned : public PoolPlan {
     return {in_memory_order(tensor, format_), dtype};
   }
 
-  // Calls body(plan, input as `dtype`, first output line, first input position). A large plane
-  // that has to be converted comes in bands of lines.
+  // Calls body(band, its input as `dtype`). A large plane that has to be converted comes in bands.
   template <class Body>
   void for_each_band(const Tensor& input, Dtype dtype, const Body& body) const {
     const int64_t most = piece_size(input_positions);
     const bool is_whole = planes * inner > 1 || input.dtype() == dtype || input_positions <= most;
     if (is_whole || !input.is_contiguous() || line_starts_.empty()) {
-      return body(*this, read(input, dtype), 0, 0);
+      return body(Band{*this}, read(input, dtype));
     }
+    // The output lines [begin, end), from the entries [from, to) of line_starts.
+    const auto visit = [&](int64_t begin, int64_t end, int64_t from, int64_t to) {
+      int64_t low = input_positions - input_width, high = 0;
+      for (int64_t i = from; i < to; ++i) {
+        low = std::min(low, line_starts[i]), high = std::max(high, line_starts[i]);
+      }
+      Table first, starts;
+      for (int64_t i = begin; i <= end; ++i) {
+        first.push_back(std::clamp(first_line[i], from, to) - from);
+      }
+      for (int64_t i = from; i < to; ++i) starts.push_back(line_starts[i] - low);
+      Band band{*this, begin, low, from > first_line[begin]};
+      band.input_positions = std::max(high, low) - low + input_width;
+      band.output_lines = end - begin;
+      band.first_line = first.data(), band.line_starts = starts.data();
+      const Tensor lines = input.view({band.input_positions}, {1}, input.offset() + low);
+      body(band, contiguous(lines, dtype));
+    };
+    const int64_t most_lines = most / input_width + 1;
     for (int64_t begin = 0, end = 0; begin < output_lines; begin = end) {
+      const int64_t from = first_line[begin];
+      // A mean of integers is rounded, so it cannot be put together from parts.
+      if (const int64_t to = first_line[begin + 1]; to - from > most_lines && is_floating(dtype)) {
+        end = begin + 1;
+        for (int64_t i = from; i < to; i += most_lines) {
+          visit(begin, end, i, std::min(i + most_lines, to));
+        }
+        continue;
+      }
       int64_t low = input_positions - input_width, high = 0;
       for (; end < output_lines && high - low < most; ++end) {
         for (int64_t i = first_line[end]; i < first_line[end + 1]; ++i) {
           low = std::min(low, line_starts[i]), high = std::max(high, line_starts[i]);
         }
       }
-      Table first, starts;
-      for (int64_t i = begin; i <= end; ++i) first.push_back(first_line[i] - first_line[begin]);
-      for (int64_t i = first_line[begin]; i < first_line[end]; ++i) {
-        starts.push_back(line_starts[i] - low);
-      }
-      PoolPlan band = *this;
-      band.input_positions = std::max(high, low) - low + input_width;
-      band.output_lines = end - begin;
-      band.first_line = first.data(), band.line_starts = starts.data();
-      const Tensor lines = input.view({band.input_positions}, {1}, input.offset() + low);
-      body(band, contiguous(lines, dtype), begin, low);
+      visit(begin, end, from, first_line[end]);
     }
   }
 
@@ -163,6 +187,26 @@ void in_pieces(const PoolAxes& axes, const std::array<Tensor, 3>& tensors, const
   for_each_piece_of_images(tensors, axes.size(), shapes::pooling_format(input, axes), body);
 }
 
+template <class T>
+void pool_band_maxima(const Band& band, const T* x, T* best, int64_t* where) {
+  const int64_t count = band.output_lines * band.output_width;
+  if (!band.continues) {
+    TC_ACTIVE_ISA(pool_maxima<T>(band, x, best, where));
+    for (int64_t i = 0; where && band.position && i < count; ++i) {
+      if (where[i] >= 0) where[i] += band.position;
+    }
+    return;
+  }
+  const Scratch<T> values(count);
+  const Scratch<int64_t> found(count);
+  TC_ACTIVE_ISA(pool_maxima<T>(band, x, values.data(), found.data()));
+  for (int64_t i = 0; i < count; ++i) {
+    if (!(values[i] > best[i] || values[i] != values[i])) continue;
+    best[i] = values[i];
+    if (where) where[i] = found[i] + band.position;
+  }
+}
+
 void max_pool_at_once(const Tensor& input, const PoolAxes& axes, const Tensor& values,
                       const Tensor& indices) {
   const Planned plan(input, axes);
@@ -170,17 +214,13 @@ void max_pool_at_once(const Tensor& input, const PoolAxes& axes, const Tensor& v
   const bool is_vast = is_floating(input.dtype()) && plan.input_positions > INT32_MAX / 2;
   const Dtype dtype = is_vast ? Dtype::Float64 : computed_as(input.dtype());
   const Staged y = plan.write(values, dtype), where = plan.write(indices, Dtype::Int64);
-  const auto pool = [&](const PoolPlan& band, const Tensor& x, int64_t line, int64_t position) {
-    const int64_t done = line * band.output_width;
-    int64_t* const found = indices ? where.data<int64_t>() + done : nullptr;
-    with_type<kComputed>(dtype, [&]<class T>() {
-      TC_ACTIVE_ISA(pool_maxima<T>(band, x.data<T>(), y.data<T>() + done, found));
+  with_type<kComputed>(dtype, [&]<class T>() {
+    plan.for_each_band(input, dtype, [&](const Band& band, const Tensor& x) {
+      const int64_t done = band.line * band.output_width;
+      pool_band_maxima(band, x.data<T>(), y.data<T>() + done,
+                       indices ? where.data<int64_t>() + done : nullptr);
     });
-    for (int64_t i = 0; found && position && i < band.output_lines * band.output_width; ++i) {
-      if (found[i] >= 0) found[i] += position;
-    }
-  };
-  plan.for_each_band(input, dtype, pool);
+  });
   y.commit();
   where.commit();
 }
@@ -248,11 +288,13 @@ void avg_pool_at_once(const Tensor& input, const PoolAxes& axes, Counting counti
   with_type<kComputed>(dtype, [&]<class T>() {
     const Divisors<T> divisors(axes, counting);
     const PoolDivisors<T> all = divisors.pointers();
-    const auto pool = [&](const PoolPlan& band, const Tensor& x, int64_t line, int64_t) {
-      T* const means = y.data<T>() + line * band.output_width;
-      TC_ACTIVE_ISA(pool_means<T>(band, {all.of_line + line, all.of_column}, x.data<T>(), means));
-    };
-    plan.for_each_band(input, dtype, pool);
+    plan.for_each_band(input, dtype, [&](const Band& band, const Tensor& x) {
+      T* const means = y.data<T>() + band.line * band.output_width;
+      const Scratch<T> shares(band.continues ? band.output_width : 0);
+      TC_ACTIVE_ISA(pool_means<T>(band, {all.of_line + band.line, all.of_column}, x.data<T>(),
+                                  band.continues ? shares.data() : means));
+      for (int64_t i = 0; band.continues && i < band.output_width; ++i) means[i] += shares[i];
+    });
   });
   y.commit();
 }

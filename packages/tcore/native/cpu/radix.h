@@ -9,7 +9,7 @@ namespace tc::cpu {
 
 constexpr DtypeSet kKeyedDtypes = kFullFloats | set_of(Dtype::Int32) | set_of(Dtype::Int64);
 
-// The one of those in which to order lines of a length. An item's index is as wide as its key.
+// The one of those in which to order lines of a length. A key is wide enough to count them.
 inline Dtype keyed_dtype(Dtype dtype, int64_t length) {
   const bool is_wide = itemsize(dtype) == 8 || dtype == Dtype::UInt32 || length > INT32_MAX;
   return is_floating(dtype) ? (is_wide ? Dtype::Float64 : Dtype::Float32)
@@ -19,10 +19,13 @@ inline Dtype keyed_dtype(Dtype dtype, int64_t length) {
 template <class T>
 using KeyOf = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
 
-template <class Key>
+#pragma pack(push, 4)
+template <class Key, class Index>
 struct Item {
-  Key key, index;
+  Key key;
+  Index index;
 };
+#pragma pack(pop)
 
 // Both zeros share a key, and every NaN has the largest.
 template <class Key, class T>

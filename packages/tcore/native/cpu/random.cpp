@@ -3,6 +3,7 @@
 
 #include "cpu/box_muller.h"
 #include "cpu/cast.h"
+#include "cpu/complex_parts.h"
 #include "cpu/copy.h"
 #include "cpu/drawing.h"
 #include "shapes/random.h"
@@ -12,17 +13,6 @@ namespace tc::cpu {
 namespace {
 
 constexpr DtypeSet kReal = kBool | kIntegers | kFloating;
-
-// A complex tensor as its real and imaginary parts, in a last dimension; any other as it is.
-Tensor real_parts(const Tensor& tensor) {
-  if (!is_complex(tensor.dtype())) return tensor;
-  Dims shape(tensor.shape()), strides(tensor.strides());
-  for (int64_t d = 0; d < shape.size(); ++d) strides[d] = shape[d] > 1 ? 2 * strides[d] : 0;
-  shape.push_back(2);
-  strides.push_back(1);
-  return tensor_over(Ref<Storage>(tensor.storage()), real_of(tensor.dtype()), shape, strides,
-                     2 * tensor.offset());
-}
 
 // a * b + c with one rounding. The product of two floats is exact in a double.
 float fused(float a, float b, float c) { return static_cast<float>(double{a} * b + c); }
@@ -79,7 +69,7 @@ void fill_with_integers(const Tensor& target, shapes::IntegerRange range, bool w
 
 void uniform(const Tensor& input, double from, double to, Generator* given) {
   if (input.numel() == 0) return;
-  const Tensor target = real_parts(input);
+  const Tensor target = as_real(input);
   const Drawing generator(given);
   with_type<kFloating>(target.dtype(), [&]<class T>() {
     using Wide = Widened<T>;
@@ -94,7 +84,7 @@ void uniform(const Tensor& input, double from, double to, Generator* given) {
 
 void normal(const Tensor& input, double mean, double std, Generator* given) {
   if (input.numel() == 0) return;
-  const Tensor target = real_parts(input);
+  const Tensor target = as_real(input);
   if (is_complex(input.dtype())) std /= __builtin_sqrt(2.0);  // half the variance for each part
   const int64_t count = target.numel();
   const Drawing generator(given);

@@ -54,7 +54,13 @@ struct ScalarFolder {
       return Fold::map(*reinterpret_cast<const T*>(data + i * step), center);
     };
     T total = count ? at(0) : Fold::template identity<T>();
-    for (int64_t i = 1; i < count; ++i) total = Fold::combine(total, at(i));
+    int64_t i = 1;
+    // In fours, so that only every fourth step waits for the total.
+    for (; i + 4 <= count; i += 4) {
+      total = Fold::combine(total, Fold::combine(Fold::combine(at(i), at(i + 1)),
+                                                 Fold::combine(at(i + 2), at(i + 3))));
+    }
+    for (; i < count; ++i) total = Fold::combine(total, at(i));
     return total;
   }
   static T center(const void* centers, int64_t i) {

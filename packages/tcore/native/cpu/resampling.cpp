@@ -27,21 +27,25 @@ void run_pass(const Tensor& from, int64_t dim, const shapes::Taps& taps, const T
   });
 }
 
-// The same from any dtype and layout. Unless the pass is along the last dimension, that one is
-// converted a strip at a time.
-void convert_and_run_pass(const Tensor& from, int64_t dim, const shapes::Taps& taps,
+// The same between any dtypes and layouts, which are converted a strip at a time.
+void convert_and_run_pass(const Tensor& from, int64_t dim, const shapes::Taps& taps, Dtype dtype,
                           const Tensor& to) {
-  const int64_t last = from.rank() - 1, most = piece_size(from.numel());
-  if (from.dtype() == to.dtype() || dim == last || from.numel() <= 4 * most ||
-      from.size(last) < 256) {
-    return run_pass(contiguous(from, to.dtype()), dim, taps, to);
+  const auto convert_and_run = [&](const Tensor& source, const Tensor& target) {
+    const Staged staged(target, dtype);
+    run_pass(contiguous(source, dtype), dim, taps, staged.tensor());
+    staged.commit();
+  };
+  const int64_t last = from.rank() - 1, cut = dim == last ? last - 1 : last;
+  const Tensor& larger = from.numel() > to.numel() ? from : to;
+  const int64_t most = piece_size(larger.numel());
+  if ((from.dtype() == dtype && to.dtype() == dtype) || larger.numel() <= 2 * most ||
+      from.size(cut) < (dim == last ? 64 : 256)) {
+    return convert_and_run(from, to);
   }
   const auto visit = [&](const Slab& slab) {
-    const Staged strip(slab.rows_of(to), to.dtype());
-    run_pass(contiguous(slab.rows_of(from), to.dtype()), dim, taps, strip.tensor());
-    strip.commit();
+    convert_and_run(slab.rows_of(from), slab.rows_of(to));
   };
-  for_each_slab(from.shape(), last, visit, most);
+  for_each_slab(larger.shape(), cut, visit, most);
 }
 
 void resize(const Tensor& source, std::string_view name, bool align_corners, Span<double> scales,
@@ -75,17 +79,16 @@ void resize(const Tensor& source, std::string_view name, bool align_corners, Spa
   // A few planes go through all the passes together, so that what lies between those stays small.
   const bool grows = result.numel() > source.numel();
   const auto resize_planes = [&](const auto& pieces) {
-    const Staged target(in_memory_order(pieces[!grows], format), dtype);
+    const Tensor target = in_memory_order(pieces[!grows], format);
     Tensor from = in_memory_order(pieces[grows], format);
     for (int64_t i = 0; i < order.size(); ++i) {
       const int64_t in_memory = order[i] - (format != MemoryFormat::Contiguous);
       Dims shape = from.shape();
       shape[in_memory] = result.size(order[i]);
-      const Tensor to = i + 1 == order.size() ? target.tensor() : empty(shape, dtype);
-      convert_and_run_pass(from, in_memory, taps[i], to);
+      const Tensor to = i + 1 == order.size() ? target : empty(shape, dtype);
+      convert_and_run_pass(from, in_memory, taps[i], dtype, to);
       from = to;
     }
-    target.commit();
   };
   const std::array both = grows ? std::array{result, source} : std::array{source, result};
   if (format == MemoryFormat::Contiguous || source.dtype() != dtype) {

@@ -36,7 +36,12 @@ template <class T, Combine How>
 void plain(Run target, Run source, int64_t length) {
   constexpr int64_t size = sizeof(T);
   if (How == Combine::Replace && target.step == size && source.step == -size) {
-    for (int64_t i = 0; i < length; ++i) {
+    int64_t i = 0;
+    for (; size == 1 && i + 8 <= length; i += 8) {
+      const uint64_t reversed = __builtin_bswap64(load<uint64_t>(source.data - i - 7));
+      std::memcpy(target.data + i, &reversed, 8);
+    }
+    for (; i < length; ++i) {
       combine<T, How>(target.data + i * size, source.data - i * size);
     }
   } else if (target.step != size || source.step != size) {

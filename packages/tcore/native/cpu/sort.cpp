@@ -25,16 +25,17 @@ int64_t next_candidate(const T* in, int64_t i, int64_t length, int64_t step, T b
 
 // The first `k` of a line in sorted order. Only what beats the last of the best k so far is looked
 // at. With a small k it is inserted at once; otherwise it waits for the next sort of a full buffer.
-template <class T>
+template <class T, class Index>
 void select_line(const T* in, int64_t length, int64_t step, int64_t k, bool descending, T* values,
                  int64_t* indices) {
   using Key = KeyOf<T>;
+  using Keyed = Item<Key, Index>;
   const int64_t capacity = k <= kMostInserted ? k : 2 * k < length ? 2 * k : length;
-  const Scratch<Item<Key>> buffers(2 * capacity);
-  Item<Key>*items = buffers.data(), *spare = items + capacity;
+  const Scratch<Keyed> buffers(2 * capacity);
+  Keyed *items = buffers.data(), *spare = items + capacity;
   const Key reverse = descending ? ~Key{0} : 0;
   const auto item = [=](int64_t i) {
-    return Item<Key>{key_of<Key>(in[i * step]) ^ reverse, Key(i)};
+    return Keyed{key_of<Key>(in[i * step]) ^ reverse, Index(i)};
   };
   for (int64_t i = 0; i < capacity; ++i) items[i] = item(i);
   sort_items(items, spare, capacity);
@@ -69,10 +70,12 @@ void select_first(const Tensor& input, int64_t dim, bool descending, const Tenso
   const Tensor source = contiguous(input, dtype);
   const Staged sorted(values, dtype), order(indices, Dtype::Int64);
   with_type<kKeyedDtypes>(dtype, [&]<class T>() {
+    const auto select =
+        lines.length > INT32_MAX ? select_line<T, KeyOf<T>> : select_line<T, uint32_t>;
     for_each_strip(lines, 16, 1 << 12, [&](int64_t outer, int64_t first, int64_t width) {
       for (int64_t inner = first; inner < first + width; ++inner) {
         const int64_t at = outer * k * lines.inner + inner;
-        select_line(source.data<T>() + outer * lines.length * lines.inner + inner, lines.length,
+        select(source.data<T>() + outer * lines.length * lines.inner + inner, lines.length,
                     lines.inner, k, descending, sorted.data<T>() + at, order.data<int64_t>() + at);
       }
     });

@@ -5,6 +5,7 @@
 
 #include "cpu/copy.h"
 #include "cpu/rows.h"
+#include "cpu/slabs.h"
 #include "generated/reshaping.h"
 #include "generated/slicing.h"
 #include "tensor/geometry.h"
@@ -25,6 +26,16 @@ void add_into(const Tensor& target, const Tensor& source) {
       .run([&](char* const* data, const int64_t* steps, int64_t length) {
         rows.plain({data[0], steps[0]}, {data[1], steps[1]}, length);
       });
+}
+
+// The sum of `grad` over the windows of `sums`. Short ones are taken an offset at a time.
+void add_windows(const Tensor& grad, int64_t dim, int64_t size, int64_t step, const Tensor& sums) {
+  fill(sums, 0);
+  const Tensor windows = shapes::unfold(sums, dim, size, step);
+  if (size >= 16 || windows.rank() < 2) return add_into(windows, grad);
+  for (int64_t k = 0; k < size; ++k) {
+    add_into(shapes::select(windows, -1, k), shapes::select(grad, -1, k));
+  }
 }
 
 }  // namespace
@@ -49,10 +60,30 @@ void sum_strided(const Tensor& input, IntSpan stride, int64_t offset, IntSpan re
 
 void unfold_backward(const Tensor& grad, IntSpan, int64_t dim, int64_t size, int64_t step,
                      const Tensor& result) {
-  const Staged sums(result, widened(result.dtype()));
-  fill(sums.tensor(), 0);
-  add_into(shapes::unfold(sums.tensor(), dim, size, step), grad);
-  sums.commit();
+  if (step >= size || result.numel() == 0) {
+    fill(result, 0);
+    return copy(shapes::unfold(result, dim, size, step), grad);
+  }
+  const Dtype dtype = widened(result.dtype());
+  if (dtype == result.dtype()) return add_windows(grad, dim, size, step, result);
+  // Halves are summed in float32, a slab at a time, from the windows that reach into it.
+  dim = wrap_dim(dim, result.rank());
+  const auto part = [dim](const Tensor& tensor, int64_t start, int64_t end) {
+    return shapes::slice(tensor, dim, start, end, 1);
+  };
+  fill(result, 0);
+  const auto visit = [&](const Slab& slab) {
+    const int64_t first = slab.start < size ? 0 : (slab.start - size) / step + 1;
+    const int64_t last = std::min((slab.start + slab.length - 1) / step, grad.size(dim) - 1);
+    if (first > last) return;
+    const int64_t low = first * step, high = last * step + size;
+    const int64_t end = std::min(slab.start + slab.length, high);
+    const Tensor sums = empty(part(result, low, high).shape(), dtype);
+    add_windows(part(grad, first, last + 1), dim, size, step, sums);
+    copy(part(result, slab.start, end), part(sums, slab.start - low, end - low));
+  };
+  const int64_t window = result.numel() / result.size(dim) * size;
+  for_each_slab(result.shape(), dim, visit, std::max(kSlabElements / 4, 4 * window));
 }
 
 void diagonal_backward(const Tensor& grad, IntSpan, int64_t offset, int64_t dim1, int64_t dim2,

@@ -1,5 +1,7 @@
 #include "dispatch/reduction.h"
 
+#include "cpu/complex_parts.h"
+
 namespace tc {
 namespace {
 
@@ -31,12 +33,16 @@ void run_reduction(const Call& call, const ReductionOp& op, const cpu::Reducer* 
     offload(call, TensorSpan(&result, 1), call.device, plan);
   } else {
     const Unlocked unlocked(call, TensorSpan(&result, 1));
-    const Dtype total = accumulator_of(op.rule.result, result.dtype());
+    const Tensor source = dtype ? cpu::narrowed(input, *dtype) : input;
+    const bool by_parts = op.is_linear && is_complex(source.dtype()) &&
+                          is_complex(result.dtype()) && source.rank() > 0 && source.rank() < 64;
+    const Tensor target = by_parts ? cpu::as_real(result) : result;
+    const Dtype total = accumulator_of(op.rule.result, target.dtype());
     const int i = position_of(total);
     const cpu::Reducer& reducer =
         vectorised && vectorised[i].along ? vectorised[i] : op.portable[i];
-    cpu::reduce({reducer, total, total, op.finishes[i]},
-                dtype ? cpu::narrowed(input, *dtype) : input, reduced, result);
+    cpu::reduce({reducer, total, total, op.finishes[i]}, by_parts ? cpu::as_real(source) : source,
+                by_parts ? reduced & ~(~uint64_t{0} << source.rank()) : reduced, target);
   }
   call.results[0] = owned_value(std::move(result));
 }

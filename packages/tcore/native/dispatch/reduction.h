@@ -10,6 +10,7 @@ namespace tc {
 struct ReductionOp {
   shapes::ReductionRule rule;
   const cpu::Reducers& portable;
+  bool is_linear;  // so real and imaginary parts can be reduced apart
   cpu::Finish finishes[cpu::kAccumulators];
 };
 

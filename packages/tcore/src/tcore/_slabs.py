@@ -9,6 +9,7 @@ import tcore
 from tcore import _C, Tensor
 
 _LARGE = 1 << 19
+_SLAB_COUNT = 32
 
 
 def is_large_plain(first: Tensor, *others: Any) -> bool:
@@ -42,14 +43,18 @@ def reduce_by_slabs(
     dims: Sequence[int],
     keepdim: bool,
     count: int,
-    partial: Callable[[Tensor], Tensor],
+    partial: Callable[..., Tensor],
     combine: Callable[[Tensor, Tensor], Tensor],
+    *others: Tensor,
 ) -> Tensor:
-    """`partial` reduces a slab over `dims` and keeps them. `combine` joins two such results."""
+    """`partial` reduces a slab over `dims` and keeps them. `combine` joins two such results.
+
+    Any `others` have the shape of `input`, and `partial` gets their slabs too.
+    """
     cut = outermost_dim(input, count)
     result: Tensor | None = None
     for start, length in spans(input.shape[cut], count):
-        part = partial(input.narrow(cut, start, length))
+        part = partial(*(tensor.narrow(cut, start, length) for tensor in (input, *others)))
         if cut in dims:
             result = part if result is None else combine(result, part)
             continue
@@ -58,3 +63,22 @@ def reduce_by_slabs(
         result.narrow(cut, start, length).copy_(part)
     assert result is not None
     return (result if keepdim else result.squeeze(list(dims))).contiguous()
+
+
+def fill_by_slabs(target: Tensor, dim: int, values: Callable[[int, int], Tensor]) -> Tensor:
+    """Copy `values(start, length)` into each span of a dimension, in order."""
+    for start, length in spans(target.shape[dim], _SLAB_COUNT):
+        target.narrow(dim, start, length).copy_(values(start, length))
+    return target
+
+
+def tabulate(
+    count: int,
+    dtype: tcore.dtype,
+    device: tcore.device | str | int | None,
+    values: Callable[[int, int], Tensor],
+) -> Tensor:
+    """A vector, of which `values(start, length)` gives any part in a dtype that may be wider."""
+    if count >= _LARGE and is_large_plain(result := tcore.empty(count, dtype=dtype, device=device)):
+        return fill_by_slabs(result, 0, values)
+    return values(0, count).to(dtype)

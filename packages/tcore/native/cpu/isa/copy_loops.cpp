@@ -116,7 +116,10 @@ CastLoop find_cast_loop(Dtype to, Dtype from) {
   if (from == Dtype::Float32) return loop_with<float>(to, false);
   if (to == Dtype::Int64) return loop_with<int64_t>(from, true);
   if (from == Dtype::Int64) return loop_with<int64_t>(to, false);
-  return to == Dtype::Bool && from == Dtype::Float64 ? cast_loop<bool, double> : nullptr;
+  if (to != Dtype::Bool) return nullptr;
+  if (from == Dtype::Float64) return cast_loop<bool, double>;
+  if (from == Dtype::Int32) return cast_loop<bool, int32_t>;
+  return itemsize(from) == 1 ? cast_loop<uint8_t, bool> : nullptr;  // any byte to 0 or 1
 }
 
 void transpose_tile(char* to, int64_t to_pitch, const char* from, int64_t from_pitch, int64_t rows,

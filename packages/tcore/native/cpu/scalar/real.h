@@ -151,6 +151,13 @@ T remainder(T a, T b) {
 // floor(a / b) could round up across an integer; taking away the remainder first is exact.
 template <class T>
 T floor_divide(T a, T b) {
+  if constexpr (std::is_same_v<T, float>) {
+    const double ratio = double(a) / b;  // as in fmod
+    if (abs(ratio) < 2097152 && b - b == 0) {
+      const int whole = int(ratio);
+      return copysign(float(whole - (whole > ratio)), float(ratio));
+    }
+  }
   if (Floating<T> && b == 0) return div(a, b);
   const T rest = fmod(a, b);
   const T below = rest != 0 && is_negative(rest) != is_negative(b);

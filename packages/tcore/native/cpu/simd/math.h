@@ -2,7 +2,8 @@
 //
 // The float32 ones are within three units in the last place over their whole range, subnormals
 // included, and treat zeros, infinities and NaN as libm does. A lane's result never depends on the
-// other lanes. tools/fit_polynomials.py prints the coefficients. The float64 ones call libm.
+// other lanes. tools/fit_polynomials.py prints the coefficients. The float64 ones, but for
+// exp, call libm.
 #pragma once
 
 #include "cpu/simd/vec.h"
@@ -233,7 +234,25 @@ TC_INLINE Vec<float> normal_cdf(Vec<float> x) {
   return x < 0.0f ? tail : 1.0f - tail;
 }
 
-TC_INLINE Vec<double> exp(Vec<double> x) { return each_lane(__builtin_exp, x); }
+// As for float32, with Taylor's coefficients.
+TC_INLINE Vec<double> exp(Vec<double> x) {
+  using V = Vec<double>;
+  using Words = Vec<uint64_t>;
+  constexpr double kRounder = 0x1.8p52, kLn2High = 0x1.62e42feep-1, kLn2Low = 0x1.a39ef35793c76p-33;
+  const auto vanishes = x < -746.0;
+  const V bounded = min(broadcast(710.0), vanishes ? V{} : x);
+  const V n = fma(bounded, broadcast(1.4426950408889634), broadcast(kRounder)) - kRounder;
+  const V r = fma(n, broadcast(-kLn2Low), fma(n, broadcast(-kLn2High), bounded));
+  const V tail = polynomial(r, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040,
+                            1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800,
+                            1.0 / 479001600, 1.0 / 6227020800);
+  const auto power_of_two = [](V whole) __attribute__((always_inline)) {
+    return (V)((Words)(whole + (kRounder + 1023)) << 52);
+  };
+  const V half = (n * 0.5 + kRounder) - kRounder;
+  return vanishes ? V{} : (1.0 + fma(r * r, tail, r)) * power_of_two(half) * power_of_two(n - half);
+}
+
 TC_INLINE Vec<double> exp_nonpositive(Vec<double> x) { return exp(x); }
 TC_INLINE Vec<double> expm1(Vec<double> x) { return each_lane(__builtin_expm1, x); }
 TC_INLINE Vec<double> log(Vec<double> x) { return each_lane(__builtin_log, x); }

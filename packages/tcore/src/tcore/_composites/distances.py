@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import require_rank, wrap_dim
+from tcore._slabs import is_large_plain
 from tcore._widening import alike, slabbed, wide, widens_itself
 
 # By `compute_mode`: with more rows than this, Euclidean distances come from a matrix product.
@@ -118,8 +119,13 @@ def renorm(input: Tensor, p: complex, dim: int, maxnorm: complex) -> Tensor:
 @widens_itself
 @slabbed(lambda x1, x2, *_: alike(x1, x2, along=(-1,)))
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float, eps: float, keepdim: bool) -> Tensor:
-    # The subtraction promotes a half `x2`, unless `x1` has no dimensions.
-    return ops.linalg_vector_norm(wide(x1) - (x2 if x1.ndim else wide(x2)) + eps, p, -1, keepdim)
+    is_half = x1.dtype in (tcore.float16, tcore.bfloat16)
+    if is_half and (x1.dtype, x1.shape) == (x2.dtype, x2.shape) and is_large_plain(x1, x2):
+        shifted = wide(x1).sub_(x2).add_(eps)
+    else:
+        # The subtraction promotes a half `x2`, unless `x1` has no dimensions.
+        shifted = wide(x1) - (x2 if x1.ndim else wide(x2)) + eps
+    return ops.linalg_vector_norm(shifted, p, -1, keepdim)
 
 
 def _unit_vectors(x: Tensor, dim: int, eps: float) -> Tensor:

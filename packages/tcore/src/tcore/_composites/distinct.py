@@ -38,8 +38,21 @@ def _kept(items: Tensor, mask: Tensor) -> Tensor:
     return kept
 
 
+def _first_of_runs(vector: Tensor) -> Tensor:
+    """With no whole mask: each block is compared once to size the result, and again to fill it."""
+    blocks = list(zip(vector[1:].split(_BLOCK), vector[:-1].split(_BLOCK), strict=True))
+    sizes = [int((later != earlier).count_nonzero()) for later, earlier in blocks]
+    values = vector.new_empty(1 + sum(sizes))
+    values[0] = vector[0]
+    for part, (later, earlier) in zip(values[1:].split(sizes), blocks, strict=True):
+        part.copy_(later if len(part) == len(later) else later[later != earlier])
+    return values
+
+
 def _runs(items: Tensor, inverse: bool, counts: bool) -> _Groups:
     """The runs of equal neighbours along the first dimension."""
+    if items.ndim == 1 and not (inverse or counts) and is_large_plain(items):
+        return _Groups(_first_of_runs(items), None, None)
     differs = items[1:] != items[:-1]
     is_first = items.new_ones(len(items), dtype=tcore.bool)
     is_first[1:] = differs.flatten(1).any(1) if items.ndim > 1 else differs

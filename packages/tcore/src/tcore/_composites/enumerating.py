@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import tcore
 from tcore import Tensor, ops
+from tcore._slabs import tabulate
 
 Dtype = tcore.dtype | None
 Device = tcore.device | None
@@ -68,8 +69,16 @@ def _triangle_indices(
     diagonal = ops.arange(end - first) + min(first + offset, columns)
     starts = tcore.zeros_like(diagonal) if lower else diagonal.clamp_min(0)
     lengths = diagonal.clamp_max(columns - 1) + 1 if lower else columns - starts
-    row, column = _runs(starts, lengths)
-    return tcore.stack([row.add_(first), column]).to(device, dtype)
+    ends = lengths.cumsum(0)
+    # Both coordinates are running sums of steps, which differ only where a row begins.
+    steps = ops.empty((2, int(ends[-1])), dtype=dtype or tcore.int64, device=ends.device)
+    steps[0], steps[1] = 0, 1
+    steps[0, 0], steps[1, 0] = first, starts[0]
+    steps[0, ends[:-1]] = 1
+    steps[1, ends[:-1]] = (starts.diff() - lengths[:-1] + 1).to(steps.dtype)
+    for coordinate in range(2):
+        steps[coordinate].cumsum_(0)
+    return steps.to(device)
 
 
 def tril_indices(row: int, col: int, offset: int, dtype: Dtype, device: Device) -> Tensor:
@@ -110,7 +119,18 @@ def logspace(
     if steps > 1 and not (dtype.is_floating_point or dtype.is_complex):
         start, end = tcore.tensor([start, end], dtype=tcore.float64).trunc().tolist()
     widest = tcore.promote_types(dtype, tcore.float64)
-    return ops.pow(base, ops.linspace(start, end, steps, dtype=widest, device=device)).to(dtype)
+    low, high = start, end
+
+    def powers(first: int, count: int) -> Tensor:
+        if count == steps:
+            return ops.pow(base, ops.linspace(low, high, steps, dtype=widest, device=device))
+        # As in linspace, each half is counted from its own end.
+        last, step = steps - 1, (high - low) / (steps - 1)
+        i = ops.arange(first, first + count, dtype=tcore.float64, device=device)
+        exponents = ops.where(2 * i < last, low + step * i, high - step * (last - i))
+        return ops.pow(base, exponents.to(widest))
+
+    return tabulate(steps, dtype, device, powers)
 
 
 def closed_range(start: float, end: float, step: float, dtype: Dtype, device: Device) -> Tensor:
@@ -118,8 +138,12 @@ def closed_range(start: float, end: float, step: float, dtype: Dtype, device: De
     dtype = dtype or tcore.get_default_dtype()
     ops.arange(start, end, step, dtype=dtype, device="meta")  # has the same conditions
     if dtype.is_floating_point:
-        counts = ops.arange(int((end - start) / step) + 1, dtype=tcore.float64, device=device)
-        return (counts * step + start).to(dtype)
+
+        def values(first: int, count: int) -> Tensor:
+            counts = ops.arange(first, first + count, dtype=tcore.float64, device=device)
+            return counts * step + start
+
+        return tabulate(int((end - start) / step) + 1, dtype, device, values)
     step = int(min(max(step, -(2**63)), 2**63 - 1))
     return ops.arange(
         int(start), int(end) + (1 if step > 0 else -1), step, dtype=dtype, device=device

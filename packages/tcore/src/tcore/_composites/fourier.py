@@ -8,6 +8,7 @@ from functools import partial
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import wrap_dims
+from tcore._slabs import tabulate
 
 Ints = Sequence[int] | None
 Transform = Callable[[Tensor, Ints, Ints, str | None], Tensor]
@@ -147,24 +148,30 @@ def c2r_backward(grad: Tensor, dim: Sequence[int], normalization: int) -> Tensor
     return half * _multiplicity(half, *_last(dim, grad.shape))
 
 
-def _frequencies(bins: Tensor, n: int, d: float, dtype: tcore.dtype | None) -> Tensor:
+def _frequencies(
+    n: int, d: float, one_sided: bool, dtype: tcore.dtype | None, device: tcore.device | None
+) -> Tensor:
     dtype = dtype or tcore.get_default_dtype()
     if n < 0:
         raise RuntimeError(f"n must not be negative, but it is {n}")
     if not (dtype.is_floating_point or dtype.is_complex):
         raise RuntimeError(f"dtype must be floating or complex, not {dtype}")
-    return (bins / (n * d)).to(dtype)
+
+    def values(start: int, count: int) -> Tensor:
+        bins = ops.arange(start, start + count, dtype=tcore.float64, device=device)
+        if not one_sided:
+            bins[max((n + 1) // 2 - start, 0) :].sub_(n)
+        return bins.div_(n * d)
+
+    return tabulate(n // 2 + 1 if one_sided else n, dtype, device, values)
 
 
 def fftfreq(n: int, d: float, dtype: tcore.dtype | None, device: tcore.device | None) -> Tensor:
-    bins = ops.arange(max(n, 0), dtype=tcore.float64, device=device)
-    bins[(n + 1) // 2 :] -= n
-    return _frequencies(bins, n, d, dtype)
+    return _frequencies(n, d, False, dtype, device)
 
 
 def rfftfreq(n: int, d: float, dtype: tcore.dtype | None, device: tcore.device | None) -> Tensor:
-    bins = ops.arange(max(n, 0) // 2 + 1, dtype=tcore.float64, device=device)
-    return _frequencies(bins, n, d, dtype)
+    return _frequencies(n, d, True, dtype, device)
 
 
 def _shift(sign: int, input: Tensor, dim: Ints) -> Tensor:

@@ -6,8 +6,9 @@ import math
 
 import tcore
 from tcore import Tensor, ops
+from tcore._composites.distances import pairwise_distance
 from tcore._composites.losses import NONE, reduced
-from tcore._widening import alike, slabbed, wide, widens_itself
+from tcore._widening import alike, slabbed, widens_itself
 
 _BLOCK_ELEMENTS = 1 << 15
 
@@ -64,12 +65,10 @@ def triplet_margin_loss(
             "anchor, positive and negative must have as many dimensions as each other, "
             f"but their shapes are {_shapes(anchor, positive, negative)}"
         )
-    anchor = wide(anchor)
+    # The body and not the op, which would round each distance between halves.
+    near, far = (pairwise_distance(anchor, x, p, eps, False) for x in (positive, negative))
     if swap:
-        positive, negative = wide(positive), wide(negative)
-    near, far = (ops.pairwise_distance(anchor, x, p, eps) for x in (positive, negative))
-    if swap:
-        far = ops.minimum(far, ops.pairwise_distance(positive, negative, p, eps))
+        far = ops.minimum(far, pairwise_distance(positive, negative, p, eps, False))
     return reduced((margin + near - far).clamp_min(0), reduction)
 
 

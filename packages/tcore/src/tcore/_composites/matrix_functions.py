@@ -7,7 +7,9 @@ import warnings
 
 import tcore
 from tcore import Tensor, ops
+from tcore._composites.views import wrap_dim
 from tcore._matrices import check_inexact, check_matrices, check_same_dtype, check_shape, identity
+from tcore._slabs import fill_by_slabs, is_large_plain, reduce_by_slabs
 from tcore._widening import wide
 
 # Below this norm, the Taylor series of exp is exact to rounding after these many terms.
@@ -123,7 +125,19 @@ def multi_dot(tensors: tuple[Tensor, ...]) -> Tensor:
 def vecdot(x: Tensor, y: Tensor, dim: int) -> Tensor:
     check_inexact(x)
     check_same_dtype(x, y)
-    return (wide(x).conj() * wide(y)).sum(dim).to(x.dtype)
+
+    def sums(a: Tensor, b: Tensor, keepdim: bool = True) -> Tensor:
+        return (wide(a).conj() * wide(b)).sum(dim, keepdim)
+
+    if not (is_large_plain(x, y) or is_large_plain(y, x)):
+        return sums(x, y, False).to(x.dtype)
+    x, y = tcore.broadcast_tensors(x, y)
+    return reduce_by_slabs(x, [wrap_dim(dim, x.ndim)], False, 16, sums, ops.add, y).to(x.dtype)
+
+
+def _cross(x: Tensor, y: Tensor, dim: int) -> Tensor:
+    a, b = wide(x).unbind(dim), wide(y).unbind(dim)
+    return tcore.stack([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))], dim)
 
 
 def linalg_cross(input: Tensor, other: Tensor, dim: int) -> Tensor:
@@ -135,9 +149,15 @@ def linalg_cross(input: Tensor, other: Tensor, dim: int) -> Tensor:
     check_same_dtype(input, other)
     if input.dtype == tcore.bool:
         raise NotImplementedError(f"needs numbers, not {input.dtype}")
-    a, b = wide(input).unbind(dim), wide(other).unbind(dim)
-    parts = [a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))]
-    return ops.stack(parts, dim).to(input.dtype).contiguous()
+    if not (is_large_plain(input, other) or is_large_plain(other, input)):
+        return _cross(input, other, dim).to(input.dtype).contiguous()
+    x, y = tcore.broadcast_tensors(input, other)
+    cut = max(range(x.ndim), key=lambda d: (d != dim % x.ndim, min(x.shape[d], 32)))
+    return fill_by_slabs(
+        x.new_empty(x.shape),
+        cut,
+        lambda *span: _cross(x.narrow(cut, *span), y.narrow(cut, *span), dim),
+    )
 
 
 def cross(input: Tensor, other: Tensor, dim: int | None) -> Tensor:

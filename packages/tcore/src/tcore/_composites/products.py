@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import wrap_dims
+from tcore._slabs import is_large_plain
 from tcore._widening import Slabs, slabbed
 
 
@@ -50,6 +51,14 @@ def inner(input: Tensor, other: Tensor) -> Tensor:
     if input.shape[-1] != other.shape[-1]:
         raise RuntimeError(f"the shapes {_shapes(input, other)} must end in the same size")
     return tensordot(input, other, [-1], [-1])
+
+
+def vdot(input: Tensor, other: Tensor) -> Tensor:
+    fits = input.ndim == 1 and input.shape == other.shape
+    if not (fits and input.is_complex() and is_large_plain(input, other)):
+        return ops.dot(ops.conj(input), other)
+    pairs = zip(input.chunk(64), other.chunk(64), strict=True)
+    return tcore.stack([ops.dot(ops.conj(a), b) for a, b in pairs]).sum()
 
 
 def chain_matmul(matrices: Sequence[Tensor]) -> Tensor:

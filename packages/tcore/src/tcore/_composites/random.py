@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import tcore
 from tcore import Generator, Tensor
+from tcore._slabs import fill_by_slabs, is_large_plain
 
 # A draw overwrites a tensor made from the arguments, and so joins their graph with a zero gradient.
 
@@ -25,8 +27,17 @@ def normal_of_tensors(mean: Tensor | float, std: Tensor, generator: Generator | 
     return result.normal_(generator=generator).mul_(std.detach()).add_(centre)
 
 
-def _unit_draws(input: Tensor, generator: Generator | None) -> Tensor:
-    return input.new_empty(input.shape, dtype=tcore.float64).uniform_(generator=generator)
+def _fill_from_doubles(input: Tensor, draw: Callable[[Tensor], Tensor]) -> Tensor:
+    """`draw` fills a float64 tensor. Elements are drawn in row-major order, whatever the layout."""
+
+    def drawn(part: Tensor) -> Tensor:
+        return draw(part.new_empty(part.shape, dtype=tcore.float64))
+
+    if not is_large_plain(input) or 0 in input.stride():
+        return input.copy_(drawn(input))
+    target = input.view(-1) if input.is_contiguous() else input.squeeze()
+    fill_by_slabs(target, 0, lambda start, length: drawn(target.narrow(0, start, length)))
+    return input
 
 
 def _require_floating(input: Tensor) -> None:
@@ -38,22 +49,27 @@ def cauchy(input: Tensor, median: float, sigma: float, generator: Generator | No
     if not sigma > 0:
         raise RuntimeError(f"sigma must be positive, but it is {sigma}")
     _require_floating(input)
-    angles = _unit_draws(input, generator).sub_(0.5).mul_(tcore.pi)
-    return input.copy_(angles.tan_().mul_(sigma).add_(median))
+
+    def draw(doubles: Tensor) -> Tensor:
+        angles = doubles.uniform_(generator=generator).sub_(0.5).mul_(tcore.pi)
+        return angles.tan_().mul_(sigma).add_(median)
+
+    return _fill_from_doubles(input, draw)
 
 
 def geometric(input: Tensor, p: float, generator: Generator | None) -> Tensor:
     if not 0 < p < 1:
         raise RuntimeError(f"p must be between 0 and 1, but it is {p}")
-    return input.copy_(_unit_draws(input, generator).log_().div_(math.log1p(-p)).ceil_())
+    return _fill_from_doubles(
+        input, lambda x: x.uniform_(generator=generator).log_().div_(math.log1p(-p)).ceil_()
+    )
 
 
 def log_normal(input: Tensor, mean: float, std: float, generator: Generator | None) -> Tensor:
     if not std > 0:
         raise RuntimeError(f"std must be positive, but it is {std}")
     _require_floating(input)
-    draws = input.new_empty(input.shape, dtype=tcore.float64)
-    return input.copy_(draws.normal_(mean, std, generator=generator).exp_())
+    return _fill_from_doubles(input, lambda x: x.normal_(mean, std, generator=generator).exp_())
 
 
 def dirichlet(input: Tensor, generator: Generator | None) -> Tensor:

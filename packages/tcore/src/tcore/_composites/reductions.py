@@ -104,7 +104,7 @@ def vector_norm(
     input = in_norm_dtype(input, dtype)
     if isinstance(order, complex):
         raise RuntimeError(f"the order must be real, not {order}")
-    if order == 2:
+    if order == 2 and not (input.is_complex() and is_large_plain(input)):
         real = ops.abs(input) if input.dtype.is_complex else input
         return ops._euclidean_norm(real, dim, keepdim)
     if (order < 0 or order == math.inf) and 0 in reduced_sizes(input.shape, dim):

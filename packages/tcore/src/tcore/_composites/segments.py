@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import tcore
 from tcore import Tensor
 from tcore._composites.views import wrap_dim
+from tcore._slabs import is_large_plain, spans
+from tcore._widening import Slabs, slabbed, wide, widens_itself
 
 # For each name: the reduction of `scatter_reduce`, and the result for an empty run.
 _REDUCTIONS = {
@@ -36,6 +39,13 @@ def _bounds(data: Tensor, runs: Tensor, are_lengths: bool, axis: int, checks: bo
     return bounds
 
 
+def _trailing_slabs(data: Tensor, *arguments: Any) -> Slabs:
+    axis = wrap_dim(arguments[4], data.ndim)
+    return Slabs(1, tuple(range(axis + 1)))
+
+
+@widens_itself
+@slabbed(_trailing_slabs)
 def segment_reduce(
     data: Tensor,
     reduce: str,
@@ -55,14 +65,24 @@ def segment_reduce(
         raise NotImplementedError(f"expected floating data, not {data.dtype}")
     axis = wrap_dim(axis, data.ndim)
     bounds = _bounds(data, runs, offsets is None, axis, not (unsafe or data.is_meta))
-    positions = tcore.arange(data.shape[axis], device=data.device).expand(data.shape[: axis + 1])
-    # The first slot and the last take what lies outside every run.
-    slots = tcore.searchsorted(bounds, positions, right=True)
     trailing = (..., *[None] * (data.ndim - axis - 1))
     how, identity = _REDUCTIONS[reduce]
     shape = [*data.shape[:axis], bounds.shape[-1] + 1, *data.shape[axis + 1 :]]
-    start = data.new_full(shape, identity if initial is None else initial)
-    totals = start.scatter_reduce(axis, slots[trailing].expand(data.shape), data, how)
+    dtype = tcore.promote_types(data.dtype, tcore.float32)
+    totals = data.new_full(shape, identity if initial is None else initial, dtype=dtype)
+
+    def slots_and_values(start: int, length: int) -> tuple[Tensor, Tensor]:
+        values = wide(data.narrow(axis, start, length))
+        positions = tcore.arange(start, start + length, device=data.device)
+        # The first slot and the last take what lies outside every run.
+        slots = tcore.searchsorted(bounds, positions.expand(values.shape[: axis + 1]), right=True)
+        return slots[trailing].expand(values.shape), values
+
+    if is_large_plain(data):
+        for span in spans(data.shape[axis], 64):
+            totals.scatter_reduce_(axis, *slots_and_values(*span), how)
+    else:
+        totals = totals.scatter_reduce(axis, *slots_and_values(0, data.shape[axis]), how)
     result = totals.narrow(axis, 1, bounds.shape[-1] - 1)
     if reduce == "mean":
         counts = bounds.diff()[trailing]

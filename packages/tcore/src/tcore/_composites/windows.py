@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 import tcore
 from tcore import Tensor, ops
+from tcore._slabs import tabulate
 
 Profile = Callable[[Tensor], Tensor]
 Dtype = tcore.dtype | None
@@ -40,10 +41,23 @@ def kaiser(beta: float) -> Profile:
     return profile
 
 
-def positions(length: int, periodic: bool, dtype: Dtype, device: Device | str | int) -> Tensor:
-    """From -1 to 1. A periodic window stops one step short."""
+def sampled(
+    profile: Profile,
+    length: int,
+    periodic: bool,
+    dtype: tcore.dtype,
+    computed: tcore.dtype,
+    device: Device | str | int,
+) -> Tensor:
+    """The profile from -1 to 1. A periodic window stops one step short."""
     span = length if periodic and length > 1 else length - 1
-    return tcore.arange(-span, 2 * length - span, 2, dtype=dtype, device=device).div_(max(span, 1))
+
+    def values(start: int, count: int) -> Tensor:
+        first = 2 * start - span
+        steps = tcore.arange(first, first + 2 * count, 2, dtype=computed, device=device)
+        return profile(steps.div_(max(span, 1)))
+
+    return tabulate(length, dtype, device, values)
 
 
 def _window(profile: Profile, length: int, periodic: bool, dtype: Dtype, device: Device) -> Tensor:
@@ -55,7 +69,7 @@ def _window(profile: Profile, length: int, periodic: bool, dtype: Dtype, device:
     if length == 1:
         return tcore.ones(1, dtype=dtype, device=device)
     wide = tcore.promote_types(dtype, tcore.float32)
-    return profile(positions(length, periodic, wide, device)).to(dtype)
+    return sampled(profile, length, periodic, dtype, wide, device)
 
 
 def hann_window(length: int, periodic: bool, dtype: Dtype, device: Device) -> Tensor:

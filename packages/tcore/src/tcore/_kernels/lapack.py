@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 import tcore
 from tcore import Tensor
-from tcore._kernels import single_precision
+from tcore._kernels import numpy_loops, scipy_routines
 from tcore._linalg_error import LinAlgError
 from tcore._matrices import (
     check_matrices,
@@ -20,6 +21,10 @@ from tcore._matrices import (
     real_dtype,
 )
 from tcore._numpy_exchange import share_tensor
+
+# NumPy's public functions convert all they are given to double precision, so a batch goes in parts
+# of this many elements, and a matrix that is larger goes to a routine that needs no conversion.
+_PART = 1 << 14
 
 _PROBLEMS: dict[str, tuple[type[Exception], str]] = {
     "singular": (LinAlgError, "{matrix} is singular: pivot {info} is zero"),
@@ -63,24 +68,43 @@ def _call(routine: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     try:
         with np.errstate(all="ignore"):
             return routine(*arguments, **keywords)
-    except np.linalg.LinAlgError as error:
+    except (np.linalg.LinAlgError, FloatingPointError) as error:
         raise LinAlgError(f"LAPACK failed on this input: {error}") from None
 
 
-def _store(results: tuple[Tensor, ...], arrays: Any) -> None:
-    for result, array in zip(results, arrays, strict=True):
-        share_tensor(result)[...] = array
+def _store(targets: list[NDArray[Any]], index: tuple[int | slice, ...], arrays: Any) -> None:
+    for target, array in zip(targets, arrays, strict=True):
+        target[index] = array
+
+
+def _parts(batch: tuple[int, ...], area: int) -> Iterator[tuple[int | slice, ...]]:
+    """Indices that cover a batch. Each gives at most `_PART` elements, or else one matrix."""
+    if not batch or math.prod(batch) * area < _PART:
+        yield ()
+    elif step := _PART // (math.prod(batch[1:]) * area + 1):
+        yield from ((slice(start, start + step),) for start in range(0, batch[0], step))
+    else:
+        yield from ((i, *rest) for i in range(batch[0]) for rest in _parts(batch[1:], area))
+
+
+def _routine(name: str, matrices: NDArray[Any]) -> Any:
+    """The best form of `numpy.linalg`'s function of that name, for a part of a batch."""
+    if matrices.ndim == 2 and matrices.size >= _PART and matrices.dtype.char in "fF":
+        if scipy_routines.is_installed():
+            return getattr(scipy_routines, name)
+        if numpy_loops.offers(name):
+            return getattr(numpy_loops, name)
+    return getattr(np.linalg, name)
 
 
 def _decompose(
     name: str, results: tuple[Tensor, ...], matrices: NDArray[Any], *options: Any
 ) -> None:
     """Fill the results from the routine of that name."""
-    one_by_one = single_precision.applies_to(matrices)
-    routine = getattr(single_precision if one_by_one else np.linalg, name)
-    for index in np.ndindex(matrices.shape[:-2] if one_by_one else ()):
-        arrays = _call(routine, matrices[index], *options)
-        _store(tuple(result[index] for result in results), arrays if results[1:] else (arrays,))
+    targets = [share_tensor(result) for result in results]
+    for index in _parts(matrices.shape[:-2], math.prod(matrices.shape[-2:])):
+        arrays = _call(_routine(name, matrices[index]), matrices[index], *options)
+        _store(targets, index, arrays if results[1:] else (arrays,))
 
 
 def _new_spectrum(A: Tensor, dtype: tcore.dtype | None = None) -> Tensor:
@@ -160,13 +184,11 @@ def least_squares_results(A: Tensor, B: Tensor, *_: float) -> tuple[Tensor, Tens
 def _shortest_solution(
     a: NDArray[Any], b: NDArray[Any], rcond: float, spectrum: bool
 ) -> tuple[Any, ...]:
-    # LAPACK's driver takes one matrix, overrides an rcond outside (0, 1), and is slow on a wide b.
-    driven = a.ndim == 2 and a.size and b.size and 0 < rcond < 1
-    if driven and single_precision.applies_to(a):
-        solution, _, rank, values = single_precision.lstsq(a, b, rcond, spectrum)
-        return solution, rank, values if spectrum else 0
-    if driven and 4 * b.shape[-1] <= a.shape[-1] + 4:
-        solution, _, rank, values = np.linalg.lstsq(a, b, rcond)
+    # LAPACK's drivers take one matrix, and override an rcond outside (0, 1).
+    if a.ndim == 2 and a.size and b.size and 0 < rcond < 1:
+        if not spectrum and a.size >= _PART and scipy_routines.is_installed():
+            return *scipy_routines.pivoted_lstsq(a, b, rcond), 0
+        solution, _, rank, values = _routine("lstsq", a)(a, b, rcond)
         return solution, rank, values
     u, values, vh = np.linalg.svd(a.astype(np.promote_types(a.dtype, np.float64)), False)
     kept = values > rcond * values[..., :1]
@@ -175,5 +197,12 @@ def _shortest_solution(
 
 
 def least_squares(A: Tensor, B: Tensor, rcond: float, spectrum: bool, *results: Tensor) -> None:
-    a = _finite(share_tensor(A), RuntimeError)
-    _store(results, _call(_shortest_solution, a, share_tensor(B), rcond, spectrum))
+    a, b = _finite(share_tensor(A), RuntimeError), share_tensor(B)
+    targets, batch = [share_tensor(result) for result in results], a.shape[:-2]
+    parts: Iterable[tuple[int | slice, ...]] = [()]
+    # Otherwise a matrix serves several right-hand sides, and is decomposed once for them all.
+    if targets[0].shape[:-2] == batch:
+        b = np.broadcast_to(b, (*batch, *b.shape[-2:]))
+        parts = _parts(batch, a.shape[-2] * (a.shape[-1] + b.shape[-1]))
+    for index in parts:
+        _store(targets, index, _call(_shortest_solution, a[index], b[index], rcond, spectrum))

@@ -56,9 +56,10 @@ def _sample(
         raise ValueError(f"layout must be strided, not {layout}")
     if dtype not in (tcore.float32, tcore.float64):
         raise ValueError(f"dtype must be float32 or float64, not {dtype}")
-    x = _profiles.positions(length, not sym, tcore.float64, device)
-    window = tcore.ones_like(x) if length == 1 and single_is_one else profile(x)
-    return window.to(dtype).requires_grad_(requires_grad)
+    if length == 1 and single_is_one:
+        profile = tcore.ones_like
+    window = _profiles.sampled(profile, length, not sym, dtype, tcore.float64, device)
+    return window.requires_grad_(requires_grad)
 
 
 def _half_width(length: int, sym: bool) -> float:
