@@ -1,6 +1,6 @@
 """Compare the peak memory and the time of single calls on a million elements with PyTorch's.
 
-    python memory.py [PATTERN ...] [--all] [--without-scipy]
+    python memory.py [PATTERN ...] [--all]
 
 A pattern is a regular expression, searched for in names such as "bfloat16 line cumsum(x, -1)".
 The calls are in memory_calls.py; those that PyTorch refuses for a dtype are left out. Each runs in
@@ -144,7 +144,6 @@ def main() -> None:
     )
     parser.add_argument("patterns", nargs="*", default=[""], type=str, metavar="PATTERN")
     parser.add_argument("--all", action="store_true", help="also print the calls that pass")
-    parser.add_argument("--without-scipy", action="store_true", help="hide SciPy from both sides")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     chosen = [case for case in cases() if any(re.search(p, case.name) for p in options.patterns)]
@@ -152,8 +151,6 @@ def main() -> None:
         parser.error(f"no call matches {options.patterns}")
     if not options.worker:
         sys.exit(0 if compare(chosen, options.all) else 1)
-    if options.without_scipy:
-        sys.modules["scipy"] = None  # type: ignore[assignment]
     serve(chosen)
 
 

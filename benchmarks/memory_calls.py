@@ -35,7 +35,7 @@ class Case(NamedTuple):
 
     @property
     def warm_up_side(self) -> int:
-        """Small, but enough to load what the call imports, which is SciPy for a decomposition."""
+        """Small, but enough to load the routines of a large decomposition."""
         return 140 if self.call in LINEAR_ALGEBRA else 20
 
 
@@ -155,8 +155,8 @@ ARRANGING = listed("""
 CREATION = [
     *listed("""arange(x.numel(), dtype=x.dtype); linspace(0, 1, x.numel(), dtype=x.dtype)
         logspace(0, 1, x.numel(), dtype=x.dtype); full_like(x, 1); randperm(x.numel())
-        tril_indices(*x.shape); triu_indices(*x.shape); tensor(x); eye(len(x)); fft.fftfreq(x.numel())
-        binomial(x * 50, y); empty_like(x).cauchy_(); empty_like(x).geometric_(0.5)
+        tril_indices(*x.shape); triu_indices(*x.shape); tensor(x); fft.fftfreq(x.numel())
+        binomial(x * 50, y); empty_like(x).cauchy_(); empty_like(x).geometric_(0.5); eye(len(x))
         empty_like(x).log_normal_(); empty_like(x).random_(5); alpha_dropout(x, 0.5, True)"""),
     *each("{}_window(x.numel(), dtype=x.dtype)", "bartlett blackman hamming hann kaiser"),
     *each("signal.windows.{}(x.numel(), dtype=x.dtype)", """bartlett blackman cosine exponential

@@ -16,7 +16,7 @@ _ALL = (*_UNSIGNED, "Complex32", *_FLOAT8)
 _TAKEN_BY = {
     _ALL: """
         copy_ fill_ zero_ clone _to_copy zeros ones full zeros_like ones_like full_like eye
-        cat stack flip tril triu constant_pad_nd _reshape_copy embedding nonzero
+        cat stack flip roll tril triu constant_pad_nd _reshape_copy embedding nonzero
         index index_put_ index_select index_copy_ index_fill_ gather scatter_
         select_scatter slice_scatter diagonal_scatter select_backward slice_backward
         diagonal_backward any all eq ne mul where masked_fill isnan isinf isfinite

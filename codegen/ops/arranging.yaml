@@ -19,6 +19,10 @@
     tensor([3, 0, 1, 2])
   variants: [function, method]
   composite: arranging.roll
+  vjp: {input: "_unroll(grad, shifts, dims)"}
+
+- op: _unroll(Tensor input, int[1] shifts, int[1] dims) -> Tensor
+  composite: arranging.unroll
 
 - op: repeat(Tensor input, int[] repeats) -> Tensor
   doc: |

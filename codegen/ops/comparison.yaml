@@ -259,6 +259,13 @@
   variants: [function, method, inplace, inplace_function, out]
   composite: pointwise.nan_to_num
 
+- op: _nan_to_num(Tensor input, float nan, float posinf, float neginf) -> Tensor
+  pointwise:
+    dtypes: [floating]
+    expr: where(isnan(input), nan, where(isinf(input), where(input > 0, posinf, neginf), input))
+    simd: true
+  partials: {input: "where(input - input == 0, grad, zeros_like(grad))"}
+
 - op: isposinf(Tensor input) -> Tensor
   doc: |
     Whether each element is plus infinity.

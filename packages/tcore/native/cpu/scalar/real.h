@@ -103,8 +103,15 @@ TC_BINARY(atan2) TC_BINARY(copysign) TC_BINARY(hypot) TC_BINARY(pow)
 inline float abs(float x) { return __builtin_fabsf(x); }
 // clang-format on
 inline double abs(double x) { return __builtin_fabs(x); }
-inline double fmod(double a, double b) { return __builtin_fmod(a, b); }
-// The library finds the quotient a bit at a time. In double, one that is below 2^24 cannot round
+// The library finds the quotient a bit at a time. Division gives it, or the next integer when it
+// rounds up, and either way the fused product leaves an exact rest.
+inline double fmod(double a, double b) {
+  const double quotient = abs(a / b);
+  if (!(quotient < 0x1p52 && b - b == 0)) return __builtin_fmod(a, b);
+  const double rest = __builtin_fma(-double(int64_t(quotient)), abs(b), abs(a));
+  return copysign(rest < 0 ? rest + abs(b) : rest, a);
+}
+// In double, a quotient that is below 2^24 cannot round
 // across an integer, and the rest is exact.
 inline float fmod(float a, float b) {
   const double quotient = double(a) / b;

@@ -11,7 +11,7 @@ from tcore._composites.views import require_rank, wrap_dim, wrap_dims
 
 def roll(input: Tensor, shifts: Sequence[int], dims: Sequence[int]) -> Tensor:
     if not dims and len(shifts) == 1:
-        return roll(input.reshape(-1), shifts, (0,)).view(input.shape)
+        return ops._unsafe_view(roll(input.reshape(-1), shifts, (0,)), input.shape)
     if not shifts or len(shifts) != len(dims):
         raise RuntimeError(
             f"expected a shift for each dimension, or one shift and no dimension, "
@@ -24,6 +24,10 @@ def roll(input: Tensor, shifts: Sequence[int], dims: Sequence[int]) -> Tensor:
         head, tail = input.split((size - shift % size, shift % size), dim)
         input = tcore.cat((tail, head), dim)
     return input
+
+
+def unroll(input: Tensor, shifts: Sequence[int], dims: Sequence[int]) -> Tensor:
+    return input.roll([-shift for shift in shifts], dims)
 
 
 def fliplr(input: Tensor) -> Tensor:

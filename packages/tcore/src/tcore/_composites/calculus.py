@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import require_rank, wrap_dim, wrap_dims
+from tcore._slabs import fill_by_slabs, is_large_plain, outermost_dim, spans
 from tcore._widening import Slabs, alike, slabbed, wide, widens_itself
 
 
@@ -55,6 +56,32 @@ def _derivative(f: Tensor, spacing: Tensor | complex, dim: int, edge_order: int)
     return tcore.cat([first, inside, last], dim)
 
 
+def _half_derivative(f: Tensor, spacing: Tensor | complex, dim: int, edge_order: int) -> Tensor:
+    """`_derivative` in float32, a slab at a time."""
+    cut = outermost_dim(f, 32)
+
+    def slab(start: int, length: int) -> Tensor:
+        halo = 2 if cut == dim else 0  # the neighbours that the slab's ends depend on
+        low, high = max(start - halo, 0), start + length + halo
+        steps = spacing
+        if isinstance(steps, Tensor):
+            steps = wide(steps[low:high] if halo else steps)
+        part = _derivative(wide(ops.slice(f, cut, low, high)), steps, dim, edge_order)
+        return part.narrow(cut, start - low, length)
+
+    return fill_by_slabs(tcore.empty_like(f), cut, slab)
+
+
+def _any_derivative(f: Tensor, spacing: Tensor | complex, dim: int, edge_order: int) -> Tensor:
+    is_half = f.dtype in (tcore.float16, tcore.bfloat16)
+    keeps_dtype = is_half and tcore.result_type(f, spacing) == f.dtype
+    if keeps_dtype and is_large_plain(f, spacing):
+        return _half_derivative(f, spacing, dim, edge_order)
+    steps = wide(spacing) if isinstance(spacing, Tensor) else spacing
+    return _derivative(wide(f), steps, dim, edge_order)
+
+
+@widens_itself
 def gradient(
     input: Tensor,
     spacing: complex | Sequence[float] | Sequence[Tensor] | None,
@@ -85,7 +112,7 @@ def gradient(
                 f"the coordinates of dimension {d} must have shape ({size},), "
                 f"not {tuple(entry.shape)}"
             )
-    return [_derivative(input, s, d, edge_order) for d, s in zip(dims, spacings, strict=True)]
+    return [_any_derivative(input, s, d, edge_order) for d, s in zip(dims, spacings, strict=True)]
 
 
 def _areas(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
@@ -118,6 +145,9 @@ def trapezoid(y: Tensor, x: Tensor | complex, dim: int) -> Tensor:
     if y.size(dim) == 0:
         return y.sum(dim, dtype=y.dtype)
     dim = wrap_dim(dim, y.ndim)
+    if isinstance(x, Tensor) and x.shape == y.shape == (y.numel(),) and is_large_plain(y, x):
+        pieces = [slice(start, start + n + 1) for start, n in spans(len(y) - 1, 16)]
+        return tcore.stack([_areas(y[piece], x[piece], 0).sum() for piece in pieces]).sum() / 2
     if isinstance(x, Tensor) or y.shape[dim] < 3:
         return _areas(y, x, dim).sum(dim) / 2
     # Evenly spaced, each inner sample counts once and each end by half.

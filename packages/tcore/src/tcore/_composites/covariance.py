@@ -6,6 +6,8 @@ import warnings
 
 import tcore
 from tcore import Tensor
+from tcore._slabs import is_large_plain, spans
+from tcore._widening import wide, widens_itself
 
 
 def _check_weights(name: str, weights: Tensor, count: int, floating: bool) -> None:
@@ -20,6 +22,17 @@ def _check_weights(name: str, weights: Tensor, count: int, floating: bool) -> No
         raise RuntimeError(f"{name} must be at least 0, but one is {weights.min().item()}")
 
 
+def _centred_products(rows: Tensor) -> Tensor:
+    """In float32, for long rows of halves, a band of columns at a time."""
+    means = rows.mean(1, True, dtype=tcore.float32)
+    products = means.new_zeros(len(rows), len(rows))
+    for span in spans(rows.shape[1], 16):
+        centred = rows.narrow(1, *span) - means
+        products.addmm_(centred, centred.mT)
+    return products
+
+
+@widens_itself
 def cov(input: Tensor, correction: int, fweights: Tensor | None, aweights: Tensor | None) -> Tensor:
     if input.ndim > 2 or input.dtype == tcore.bool:
         raise RuntimeError(
@@ -33,6 +46,7 @@ def cov(input: Tensor, correction: int, fweights: Tensor | None, aweights: Tenso
         _check_weights("fweights", fweights, count, floating=False)
     if aweights is not None:
         _check_weights("aweights", aweights, count, floating=True)
+        aweights = wide(aweights)
         weights = aweights if fweights is None else fweights * aweights
 
     if weights is None:
@@ -52,12 +66,22 @@ def cov(input: Tensor, correction: int, fweights: Tensor | None, aweights: Tenso
     def weighted(values: Tensor) -> Tensor:
         return values if weights is None else values * weights
 
+    is_half = rows.dtype in (tcore.float16, tcore.bfloat16)
+    if (
+        is_half
+        and weights is None
+        and is_large_plain(rows)
+        and not tcore.is_autocast_enabled("cpu")
+    ):
+        return _centred_products(rows).div_(freedom).squeeze()
+    rows = wide(rows)
     centred = rows - weighted(rows).sum(1, keepdim=True) / total
     products = centred @ weighted(centred).mH
     del centred
     return (products / freedom).squeeze()
 
 
+@widens_itself
 def corrcoef(input: Tensor) -> Tensor:
     covariance = cov(input, 1, None, None)
     if not covariance.ndim:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import tcore
 from tcore import ops
-from tcore._slabs import is_large_plain
 
 if TYPE_CHECKING:
     from tcore import Tensor
@@ -21,17 +20,8 @@ def nan_to_num(
     if not input.is_floating_point():
         return ops.clone(input)
     largest = tcore.finfo(input.dtype).max
-    result = ops.where(ops.isnan(input), 0.0 if nan is None else nan, input)
-    in_place = is_large_plain(input)
-    for sign, given in ((1, posinf), (-1, neginf)):
-        value = sign * largest if given is None else given
-        if in_place:
-            # `where` converts the value, as it does below: one too large becomes infinite.
-            fill = ops.where(input.new_ones((), dtype=tcore.bool), value, input.new_zeros(()))
-            result.masked_fill_(input == sign * math.inf, fill)
-        else:
-            result = ops.where(input == sign * math.inf, value, result)
-    return result
+    high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
+    return ops._nan_to_num(input, 0.0 if nan is None else nan, high, low)
 
 
 def mish_backward(grad_output: Tensor, input: Tensor) -> Tensor:

@@ -21,7 +21,10 @@ _REDUCTIONS = {
 }
 
 
-def _bounds(data: Tensor, runs: Tensor, are_lengths: bool, axis: int, checks: bool) -> Tensor:
+def _bounds(
+    data: Tensor, runs: Tensor, are_lengths: bool, axis: int, checks: bool
+) -> tuple[Tensor, Tensor]:
+    """Where the first run of each row starts, and where every run ends."""
     if runs.dtype not in (tcore.int32, tcore.int64):
         raise NotImplementedError(f"lengths and offsets must be int32 or int64, not {runs.dtype}")
     if runs.ndim != axis + 1 or not data.ndim or runs.shape[:-1] != data.shape[:axis]:
@@ -30,13 +33,19 @@ def _bounds(data: Tensor, runs: Tensor, are_lengths: bool, axis: int, checks: bo
             f" before it and one more, not {tuple(runs.shape)}"
         )
     if not are_lengths:
-        return runs.long()
-    bounds = tcore.constant_pad_nd(runs.cumsum(-1), (1, 0))
-    if checks and ((runs < 0).any() or (bounds[..., -1] != data.shape[axis]).any()):
+        return runs[..., :1].long(), runs[..., 1:].long()
+    if checks and ((runs < 0).any() or (runs.sum(-1) != data.shape[axis]).any()):
         raise RuntimeError(
             f"the lengths must not be negative, and must add up to {data.shape[axis]} in each row"
         )
-    return bounds
+    return runs.new_zeros((*runs.shape[:-1], 1), dtype=tcore.int64), runs.cumsum(-1)
+
+
+def _slots(first: Tensor, ends: Tensor, start: int, length: int) -> Tensor:
+    """The run of each position in a span, from 1. Slot 0 and the last are outside every run."""
+    positions = tcore.arange(start, start + length, device=ends.device)
+    positions = positions.expand(*ends.shape[:-1], length)
+    return tcore.searchsorted(ends, positions, right=True) + (positions >= first)
 
 
 def _trailing_slabs(data: Tensor, *arguments: Any) -> Slabs:
@@ -64,27 +73,24 @@ def segment_reduce(
     if not data.is_floating_point():
         raise NotImplementedError(f"expected floating data, not {data.dtype}")
     axis = wrap_dim(axis, data.ndim)
-    bounds = _bounds(data, runs, offsets is None, axis, not (unsafe or data.is_meta))
+    first, ends = _bounds(data, runs, offsets is None, axis, not (unsafe or data.is_meta))
     trailing = (..., *[None] * (data.ndim - axis - 1))
     how, identity = _REDUCTIONS[reduce]
-    shape = [*data.shape[:axis], bounds.shape[-1] + 1, *data.shape[axis + 1 :]]
+    shape = [*data.shape[:axis], ends.shape[-1] + 2, *data.shape[axis + 1 :]]
     dtype = tcore.promote_types(data.dtype, tcore.float32)
     totals = data.new_full(shape, identity if initial is None else initial, dtype=dtype)
 
     def slots_and_values(start: int, length: int) -> tuple[Tensor, Tensor]:
         values = wide(data.narrow(axis, start, length))
-        positions = tcore.arange(start, start + length, device=data.device)
-        # The first slot and the last take what lies outside every run.
-        slots = tcore.searchsorted(bounds, positions.expand(values.shape[: axis + 1]), right=True)
-        return slots[trailing].expand(values.shape), values
+        return _slots(first, ends, start, length)[trailing].expand(values.shape), values
 
     if is_large_plain(data):
         for span in spans(data.shape[axis], 64):
             totals.scatter_reduce_(axis, *slots_and_values(*span), how)
     else:
         totals = totals.scatter_reduce(axis, *slots_and_values(0, data.shape[axis]), how)
-    result = totals.narrow(axis, 1, bounds.shape[-1] - 1)
+    result = totals.narrow(axis, 1, ends.shape[-1])
     if reduce == "mean":
-        counts = bounds.diff()[trailing]
+        counts = ends.diff(prepend=first)[trailing]
         result = result / (counts if initial is None else counts.clamp_min(1))
     return result.contiguous()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 import tcore
 from tcore import Tensor
-from tcore._kernels import numpy_loops, scipy_routines
+from tcore._kernels import lapacke, scipy_routines
 from tcore._linalg_error import LinAlgError
 from tcore._matrices import (
     check_matrices,
@@ -68,7 +68,7 @@ def _call(routine: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     try:
         with np.errstate(all="ignore"):
             return routine(*arguments, **keywords)
-    except (np.linalg.LinAlgError, FloatingPointError) as error:
+    except np.linalg.LinAlgError as error:
         raise LinAlgError(f"LAPACK failed on this input: {error}") from None
 
 
@@ -87,14 +87,11 @@ def _parts(batch: tuple[int, ...], area: int) -> Iterator[tuple[int | slice, ...
         yield from ((i, *rest) for i in range(batch[0]) for rest in _parts(batch[1:], area))
 
 
-def _routine(name: str, matrices: NDArray[Any]) -> Any:
-    """The best form of `numpy.linalg`'s function of that name, for a part of a batch."""
-    if matrices.ndim == 2 and matrices.size >= _PART and matrices.dtype.char in "fF":
-        if scipy_routines.is_installed():
-            return getattr(scipy_routines, name)
-        if numpy_loops.offers(name):
-            return getattr(numpy_loops, name)
-    return getattr(np.linalg, name)
+def _direct_source(matrices: NDArray[Any]) -> Any:
+    """For one large matrix, a module with the routines that `numpy.linalg` lacks. Or else None."""
+    if matrices.ndim > 2 or matrices.size < _PART:
+        return None
+    return next((source for source in (lapacke, scipy_routines) if source.is_available()), None)
 
 
 def _decompose(
@@ -103,7 +100,8 @@ def _decompose(
     """Fill the results from the routine of that name."""
     targets = [share_tensor(result) for result in results]
     for index in _parts(matrices.shape[:-2], math.prod(matrices.shape[-2:])):
-        arrays = _call(_routine(name, matrices[index]), matrices[index], *options)
+        source = _direct_source(matrices[index]) or np.linalg
+        arrays = _call(getattr(source, name), matrices[index], *options)
         _store(targets, index, arrays if results[1:] else (arrays,))
 
 
@@ -184,11 +182,12 @@ def least_squares_results(A: Tensor, B: Tensor, *_: float) -> tuple[Tensor, Tens
 def _shortest_solution(
     a: NDArray[Any], b: NDArray[Any], rcond: float, spectrum: bool
 ) -> tuple[Any, ...]:
-    # LAPACK's drivers take one matrix, and override an rcond outside (0, 1).
-    if a.ndim == 2 and a.size and b.size and 0 < rcond < 1:
-        if not spectrum and a.size >= _PART and scipy_routines.is_installed():
-            return *scipy_routines.pivoted_lstsq(a, b, rcond), 0
-        solution, _, rank, values = _routine("lstsq", a)(a, b, rcond)
+    # LAPACK's drivers take one matrix, override an rcond outside (0, 1), and scale all of b alike.
+    if a.ndim == 2 and a.size and b.size and 0 < rcond < 1 and np.isfinite(b).all():
+        source = _direct_source(a)
+        if source and not spectrum:
+            return *source.pivoted_lstsq(a, b, rcond), 0
+        solution, _, rank, values = (source or np.linalg).lstsq(a, b, rcond)
         return solution, rank, values
     u, values, vh = np.linalg.svd(a.astype(np.promote_types(a.dtype, np.float64)), False)
     kept = values > rcond * values[..., :1]

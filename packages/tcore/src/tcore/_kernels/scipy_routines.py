@@ -18,7 +18,7 @@ def _scipy() -> Any:
     return importlib.util.find_spec("scipy") and importlib.import_module("scipy.linalg")
 
 
-def is_installed() -> bool:
+def is_available() -> bool:
     return _scipy() is not None
 
 

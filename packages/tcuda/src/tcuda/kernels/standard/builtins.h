@@ -60,6 +60,7 @@
 #define __builtin_atan2f ::atan2f
 #define __builtin_copysign ::copysign
 #define __builtin_copysignf ::copysignf
+#define __builtin_fma ::fma
 #define __builtin_fmod ::fmod
 #define __builtin_fmodf ::fmodf
 #define __builtin_hypot ::hypot
