@@ -1,6 +1,6 @@
 """The calls that memory.py measures, as expressions over the names in `torch` and these inputs.
 
-x, y      a million values: a square matrix, one long line, or a transposed square matrix
+x, y      a million values: a square matrix or its transpose, one long line, or four columns
 i, j, m   indices into the last dimension, and a mask, with the shape and layout of x
 k, w      indices into the last dimension, and values, as long as that dimension
 im, c     x as ten images, as one, or as ten with their channels last; a value for each channel
@@ -41,7 +41,7 @@ class Case(NamedTuple):
 
 def inputs(torch: Any, dtype: str, layout: str, side: int) -> dict[str, Any]:
     random = np.random.default_rng(0)
-    shape = (side * side,) if layout == "line" else (side, side)
+    shape = {"line": (side * side,), "tall": (side * side // 4, 4)}.get(layout, (side, side))
 
     def values(*shape: int) -> Any:
         if "complex" in dtype:
@@ -197,6 +197,15 @@ IMAGES = with_gradients(listed("""
     F.adaptive_max_pool2d(im, 2); F.interpolate(im, scale_factor=0.5, mode='bilinear')
     F.interpolate(im, scale_factor=2); F.pad(im, (1, 1, 1, 1), 'reflect')
     F.pixel_unshuffle(im, 2); F.unfold(im, 2, stride=2)"""), "im")
+LAYERS = with_gradients(listed("""
+    conv2d(im, im[:, :, :3, :3], padding=1); conv1d(im.flatten(2), im[:, :, 0, :2])
+    conv3d(im[None], im[None, :, :2, :2, :2]); conv_transpose2d(im, im[0, :, None, :3, :3])
+    F.max_pool1d(im.flatten(2), 2); F.avg_pool1d(im.flatten(2), 2); F.max_pool3d(im, 2)
+    F.avg_pool3d(im, 2); F.adaptive_avg_pool3d(im, 2); F.lp_pool2d(im, 2, 2); channel_shuffle(im, 2)
+    F.local_response_norm(im, 3); F.dropout2d(im); F.softmin(im, 1); F.gumbel_softmax(im)
+    F.grid_sample(im, im[:, :2].permute(0, 2, 3, 1)); F.scaled_dot_product_attention(im, im, im)
+    F.huber_loss(im, im * 2); F.linear(im, im[0, 0])
+    F.fractional_max_pool2d(im, 1, output_ratio=0.5)"""), "im")
 PRODUCTS = listed("""mm(x, y); addmm(x, y, x); cdist(x[:, :50], y[:, :50], p=1); cov(x)
     F.embedding_bag(i[:, :20], x); addmv(w, x, w); inner(x, y); tensordot(x, y, 1)
     bmm(x.view(-1, 10, 10), y.view(-1, 10, 10)); addbmm(w[0], im[0], im[1]); matmul(im, im)
@@ -235,6 +244,8 @@ TABLE = [
     (NUMBERS, MATRICES, ARRANGING),
     ([*FLOATS, "int32"], SQUARE, CREATION),
     (FLOATS, LAYOUTS, STATISTICS + GRADIENTS),
+    (["float32", "int64"], ["tall"], ANY_SHAPE + MATRIX),
+    (FLOATS, SQUARE, LAYERS),
     (PRECISE, SQUARE, LINEAR_ALGEBRA),
     (PRECISE, LAYOUTS, FOURIER),
     (["bool"], ["transposed", "line"], MASKS),

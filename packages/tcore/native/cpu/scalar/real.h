@@ -111,8 +111,7 @@ inline double fmod(double a, double b) {
   const double rest = __builtin_fma(-double(int64_t(quotient)), abs(b), abs(a));
   return copysign(rest < 0 ? rest + abs(b) : rest, a);
 }
-// In double, a quotient that is below 2^24 cannot round
-// across an integer, and the rest is exact.
+// In double, a quotient that is below 2^24 cannot round across an integer, and the rest is exact.
 inline float fmod(float a, float b) {
   const double quotient = double(a) / b;
   if (!(abs(quotient) < 16777216 && b - b == 0)) return __builtin_fmodf(a, b);

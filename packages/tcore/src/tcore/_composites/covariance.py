@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 
 import tcore
 from tcore import Tensor
-from tcore._slabs import is_large_plain, spans
+from tcore._slabs import is_large_plain
 from tcore._widening import wide, widens_itself
 
 
@@ -23,13 +24,11 @@ def _check_weights(name: str, weights: Tensor, count: int, floating: bool) -> No
 
 
 def _centred_products(rows: Tensor) -> Tensor:
-    """In float32, for long rows of halves, a band of columns at a time."""
+    """In float32, for halves. Long rows are taken a band of columns at a time."""
     means = rows.mean(1, True, dtype=tcore.float32)
-    products = means.new_zeros(len(rows), len(rows))
-    for span in spans(rows.shape[1], 16):
-        centred = rows.narrow(1, *span) - means
-        products.addmm_(centred, centred.mT)
-    return products
+    bands = rows.chunk(min((rows.shape[1] - 1) // len(rows) + 1, 16), 1)
+    products = (centred @ centred.mT for centred in (band - means for band in bands))
+    return functools.reduce(Tensor.add_, products)
 
 
 @widens_itself
@@ -66,13 +65,8 @@ def cov(input: Tensor, correction: int, fweights: Tensor | None, aweights: Tenso
     def weighted(values: Tensor) -> Tensor:
         return values if weights is None else values * weights
 
-    is_half = rows.dtype in (tcore.float16, tcore.bfloat16)
-    if (
-        is_half
-        and weights is None
-        and is_large_plain(rows)
-        and not tcore.is_autocast_enabled("cpu")
-    ):
+    widens = rows.dtype in (tcore.float16, tcore.bfloat16) and not tcore.is_autocast_enabled("cpu")
+    if widens and weights is None and is_large_plain(rows):
         return _centred_products(rows).div_(freedom).squeeze()
     rows = wide(rows)
     centred = rows - weighted(rows).sum(1, keepdim=True) / total

@@ -8,8 +8,10 @@ from typing import Any
 import tcore
 from tcore import Tensor
 from tcore._composites.views import wrap_dim
-from tcore._slabs import is_large_plain, spans
+from tcore._slabs import fill_by_slabs, is_large_plain, spans
 from tcore._widening import Slabs, slabbed, wide, widens_itself
+
+_MANY_RUNS = 1 << 13
 
 # For each name: the reduction of `scatter_reduce`, and the result for an empty run.
 _REDUCTIONS = {
@@ -21,10 +23,7 @@ _REDUCTIONS = {
 }
 
 
-def _bounds(
-    data: Tensor, runs: Tensor, are_lengths: bool, axis: int, checks: bool
-) -> tuple[Tensor, Tensor]:
-    """Where the first run of each row starts, and where every run ends."""
+def _check_runs(data: Tensor, runs: Tensor, axis: int, checks_lengths: bool) -> None:
     if runs.dtype not in (tcore.int32, tcore.int64):
         raise NotImplementedError(f"lengths and offsets must be int32 or int64, not {runs.dtype}")
     if runs.ndim != axis + 1 or not data.ndim or runs.shape[:-1] != data.shape[:axis]:
@@ -32,20 +31,62 @@ def _bounds(
             f"for axis {axis} of shape {tuple(data.shape)}, lengths or offsets need the sizes"
             f" before it and one more, not {tuple(runs.shape)}"
         )
-    if not are_lengths:
-        return runs[..., :1].long(), runs[..., 1:].long()
-    if checks and ((runs < 0).any() or (runs.sum(-1) != data.shape[axis]).any()):
+    if checks_lengths and (
+        (runs.numel() and runs.min() < 0) or (runs.sum(-1) != data.shape[axis]).any()
+    ):
         raise RuntimeError(
             f"the lengths must not be negative, and must add up to {data.shape[axis]} in each row"
         )
-    return runs.new_zeros((*runs.shape[:-1], 1), dtype=tcore.int64), runs.cumsum(-1)
 
 
-def _slots(first: Tensor, ends: Tensor, start: int, length: int) -> Tensor:
-    """The run of each position in a span, from 1. Slot 0 and the last are outside every run."""
-    positions = tcore.arange(start, start + length, device=ends.device)
-    positions = positions.expand(*ends.shape[:-1], length)
-    return tcore.searchsorted(ends, positions, right=True) + (positions >= first)
+def _reduce_runs(data: Tensor, bounds: Tensor, reduce: str, initial: float | None) -> Tensor:
+    """`bounds` has where each run starts, and then where the last one ends."""
+    axis = bounds.ndim - 1
+    trailing = (..., *[None] * (data.ndim - axis - 1))
+    how, identity = _REDUCTIONS[reduce]
+    shape = [*data.shape[:axis], bounds.shape[-1] + 1, *data.shape[axis + 1 :]]
+    dtype = tcore.promote_types(data.dtype, tcore.float32)
+    totals = data.new_full(shape, identity if initial is None else initial, dtype=dtype)
+
+    def slots_and_values(start: int, length: int) -> tuple[Tensor, Tensor]:
+        values = wide(data.narrow(axis, start, length))
+        positions = tcore.arange(start, start + length, device=data.device)
+        # The first slot and the last take what lies outside every run.
+        slots = tcore.searchsorted(bounds, positions.expand(values.shape[: axis + 1]), right=True)
+        return slots[trailing].expand(values.shape), values
+
+    if is_large_plain(data):
+        for span in spans(data.shape[axis], 64):
+            totals.scatter_reduce_(axis, *slots_and_values(*span), how)
+    else:
+        totals = totals.scatter_reduce(axis, *slots_and_values(0, data.shape[axis]), how)
+    result = totals.narrow(axis, 1, bounds.shape[-1] - 1)
+    if reduce == "mean":
+        counts = bounds.diff()[trailing]
+        result = result / (counts if initial is None else counts.clamp_min(1))
+    return result.contiguous()
+
+
+def _bounds(lengths: Tensor) -> Tensor:
+    return tcore.constant_pad_nd(lengths.cumsum(-1), (1, 0))
+
+
+def _reduce_many_runs(
+    data: Tensor, runs: Tensor, are_lengths: bool, reduce: str, initial: float | None
+) -> Tensor:
+    """Along the first dimension, a block of runs at a time."""
+    end = 0
+
+    def block(start: int, count: int) -> Tensor:
+        nonlocal end
+        if are_lengths:
+            bounds = _bounds(runs[start : start + count]) + end
+        else:
+            bounds = runs[start : start + count + 1].long()
+        first, end = max(int(bounds[0]), 0), max(int(bounds[-1]), 0)
+        return _reduce_runs(data[first:end], bounds - first, reduce, initial)
+
+    return fill_by_slabs(data.new_empty((len(runs) - (not are_lengths), *data.shape[1:])), 0, block)
 
 
 def _trailing_slabs(data: Tensor, *arguments: Any) -> Slabs:
@@ -73,24 +114,8 @@ def segment_reduce(
     if not data.is_floating_point():
         raise NotImplementedError(f"expected floating data, not {data.dtype}")
     axis = wrap_dim(axis, data.ndim)
-    first, ends = _bounds(data, runs, offsets is None, axis, not (unsafe or data.is_meta))
-    trailing = (..., *[None] * (data.ndim - axis - 1))
-    how, identity = _REDUCTIONS[reduce]
-    shape = [*data.shape[:axis], ends.shape[-1] + 2, *data.shape[axis + 1 :]]
-    dtype = tcore.promote_types(data.dtype, tcore.float32)
-    totals = data.new_full(shape, identity if initial is None else initial, dtype=dtype)
-
-    def slots_and_values(start: int, length: int) -> tuple[Tensor, Tensor]:
-        values = wide(data.narrow(axis, start, length))
-        return _slots(first, ends, start, length)[trailing].expand(values.shape), values
-
-    if is_large_plain(data):
-        for span in spans(data.shape[axis], 64):
-            totals.scatter_reduce_(axis, *slots_and_values(*span), how)
-    else:
-        totals = totals.scatter_reduce(axis, *slots_and_values(0, data.shape[axis]), how)
-    result = totals.narrow(axis, 1, ends.shape[-1])
-    if reduce == "mean":
-        counts = ends.diff(prepend=first)[trailing]
-        result = result / (counts if initial is None else counts.clamp_min(1))
-    return result.contiguous()
+    are_lengths = offsets is None
+    _check_runs(data, runs, axis, are_lengths and not (unsafe or data.is_meta))
+    if axis == 0 and len(runs) > _MANY_RUNS and is_large_plain(data):
+        return _reduce_many_runs(data, runs, are_lengths, reduce, initial)
+    return _reduce_runs(data, _bounds(runs) if are_lengths else runs.long(), reduce, initial)
