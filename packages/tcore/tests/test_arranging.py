@@ -82,3 +82,10 @@ BAD = [
 def test_bad_arguments_raise(error, message, call):
     with pytest.raises(error, match=message):
         call(tcore.ones(2, 3))
+
+
+@pytest.mark.parametrize("length", [7, 8, 9, 31])
+def test_flipping_bytes(length):
+    rows = [list(range(row, row + length)) for row in range(3)]
+    flipped = tcore.tensor(rows, dtype=tcore.uint8).flip(1)
+    assert flipped.tolist() == [row[::-1] for row in rows]

@@ -118,11 +118,15 @@ def test_orthogonal_factors_multiply_back(shape, dtype):
     assert_close(linalg.pinv(A), np.linalg.pinv(wide(a)))
 
 
-@pytest.mark.parametrize("with_scipy", [True, False])
-@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
-def test_large_single_precision_decompositions_agree_with_numpy(dtype, with_scipy, monkeypatch):
-    if not with_scipy:
-        monkeypatch.setattr("tcore._kernels.scipy_routines._scipy", lambda: None)
+@pytest.fixture(params=["lapacke", "scipy_routines", "numpy"])
+def each_lapack(request, monkeypatch):
+    """Leaves one source of routines for large matrices, as other builds of NumPy may."""
+    for name in {"lapacke", "scipy_routines"} - {request.param}:
+        monkeypatch.setattr(f"tcore._kernels.{name}.is_available", lambda: False)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_large_decompositions_agree_with_numpy(dtype, each_lapack):
     a = well_conditioned(2, 128, 128, dtype=dtype)
     x, exact = tcore.tensor(a), wide(a)
     u, values, vh = linalg.svd(x)
@@ -136,6 +140,45 @@ def test_large_single_precision_decompositions_agree_with_numpy(dtype, with_scip
     assert_close(linalg.eigvals(x).abs().sort().values, np.sort(abs(np.linalg.eigvals(exact))))
     solution = linalg.lstsq(x[0], x[1], driver="gelsd").solution
     assert_close(solution, np.linalg.solve(*exact))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(600, 30), (30, 600)])
+def test_large_oblong_matrices_of_low_rank(shape, dtype, each_lapack):
+    a = draw(shape[0], 7, dtype=dtype) @ draw(7, shape[1], dtype=dtype, seed=1) / 7
+    b = draw(shape[0], 3, dtype=dtype, seed=2)
+    A, B = tcore.tensor(a.T).mT, tcore.tensor(b)
+    for full in (True, False):
+        u, values, vh = linalg.svd(A, full)
+        assert_close(u[:, :30] * values @ vh[:30], a)
+        assert_close(u.mH @ u, np.eye(u.shape[1]))
+        assert_close(vh @ vh.mH, np.eye(len(vh)))
+    for driver in ("gelsy", "gelsd"):
+        solution, _, rank, _ = linalg.lstsq(A, B, 1e-4, driver=driver)
+        assert rank == 7
+        assert_close(solution, np.linalg.pinv(wide(a), 1e-4) @ b)
+    assert tcore.equal(A, tcore.tensor(a)) and tcore.equal(B, tcore.tensor(b))
+
+
+def test_nan_outside_a_large_problem_does_not_spread(each_lapack):
+    a, b = well_conditioned(130, 130, dtype=np.float32), draw(130, 2, dtype=np.float32)
+    lower = np.where(np.tri(130, dtype=bool), a, np.nan)
+    assert_close(linalg.eigvalsh(tcore.tensor(lower)), np.linalg.eigvalsh(wide(a)))
+    b[5, 1] = np.nan
+    solution = linalg.lstsq(tcore.tensor(a), tcore.tensor(b), driver="gelsd").solution
+    assert_close(solution[:, 0], np.linalg.solve(wide(a), b[:, 0]))
+    assert solution[:, 1].isnan().all()
+
+
+@pytest.mark.parametrize("batch", [(1500,), (3, 700), (700, 3), (2, 1, 1100)])
+def test_a_batch_that_is_decomposed_in_parts(batch):
+    a = well_conditioned(*batch, 4, 4, dtype=np.float32)
+    A = tcore.tensor(a)
+    u, values, vh = linalg.svd(A)
+    assert_close(u * values.unsqueeze(-2) @ vh, a)
+    first = a[:1]
+    assert_close(linalg.lstsq(A, A[:1], driver="gelsd").solution, np.linalg.solve(wide(a), first))
+    assert_close(linalg.lstsq(A[:1], A, driver="gelsd").solution, np.linalg.solve(wide(first), a))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

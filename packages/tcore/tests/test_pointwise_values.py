@@ -118,6 +118,14 @@ def test_vector_math_is_within_three_units_in_the_last_place(name):
     assert np.max(np.abs(actual - exact)[finite] / np.spacing(np.abs(rounded[finite]))) <= 3
 
 
+def test_float64_exp_is_within_one_unit_in_the_last_place():
+    x = np.concatenate([np.linspace(-750, 709.78, 100_001), np.linspace(-1, 1, 100_001)])
+    wanted = np.array([math.exp(value) for value in x])
+    assert (abs(tcore.tensor(x).exp().numpy() - wanted) <= np.spacing(wanted)).all()
+    limits = tcore.tensor([0, 709.79, 1e300, np.inf, -1e300, -np.inf, np.nan], dtype=tcore.float64)
+    assert_array_equal(limits.exp().numpy(), [1, np.inf, np.inf, np.inf, 0, 0, np.nan])
+
+
 def test_gelu_does_not_cancel_in_the_lower_tail():
     x = np.linspace(-10, 10, 4001, dtype=np.float32)
     wide = x.astype(np.float64)

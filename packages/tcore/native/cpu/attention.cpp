@@ -2,6 +2,7 @@
 #include "cpu/attention.h"
 
 #include "cpu/copy.h"
+#include "cpu/pieces.h"
 #include "generated/attention.h"
 #include "tensor/geometry.h"
 
@@ -10,6 +11,20 @@ namespace {
 
 bool has_rows_of(const Tensor& tensor, Dtype dtype) {
   return tensor.dtype() == dtype && (tensor.stride(3) == 1 || tensor.size(3) == 1);
+}
+
+Tensor expanded(const Tensor& tensor, IntSpan shape) {
+  return tensor.view(shape, broadcast_strides(tensor, shape), tensor.offset());
+}
+
+// With an element for each score. Null stays null.
+Tensor whole_mask(const Tensor& mask, const Tensor& query, const Tensor& key) {
+  return mask ? expanded(mask, {query.size(0), query.size(1), query.size(2), key.size(2)}) : mask;
+}
+
+// How many leading dimensions can be cut: the batch, and the heads unless they share keys.
+int64_t independent_dims(const Tensor& query, const Tensor& key) {
+  return query.size(1) == key.size(1) ? 2 : 1;
 }
 
 // Keeps alive the copies that an Attention points to.
@@ -36,7 +51,7 @@ class Operands {
     for (const Staged& result : written_) result.commit();
   }
 
-  // All but the output and the statistics.
+  // All but the output and the statistics. The mask is whole.
   template <class T>
   Attention<T> describe(const Tensor& query, const Tensor& key, const Tensor& value,
                         const Tensor& mask, bool is_causal, double scale, const Tensor& kept,
@@ -56,19 +71,15 @@ class Operands {
     if (kept) attention.kept = read<uint8_t>(kept, Dtype::Bool);
     attention.kept_scale = static_cast<T>(kept_scale);
     if (!mask) return attention;
-    const Tensor whole = expanded(mask, {query.size(0), query.size(1), query.size(2), key.size(2)});
     if (mask.dtype() == Dtype::Bool) {
-      attention.visible = read<uint8_t>(whole, Dtype::Bool);
+      attention.visible = read<uint8_t>(mask, Dtype::Bool);
     } else {
-      attention.bias = read<T>(whole);
+      attention.bias = read<T>(mask);
     }
     return attention;
   }
 
  private:
-  static Tensor expanded(const Tensor& tensor, IntSpan shape) {
-    return tensor.view(shape, broadcast_strides(tensor, shape), tensor.offset());
-  }
   template <class T>
   static Heads<T> heads_of(const Tensor& tensor) {
     return {tensor.data<T>(), tensor.stride(0), tensor.stride(1), tensor.stride(2)};
@@ -87,14 +98,19 @@ void attention(const Tensor& query, const Tensor& key, const Tensor& value, cons
     fill(output, 0);
     return fill(statistics, 0);
   }
+  const std::array tensors{query, key,    value,     whole_mask(mask, query, key),
+                           kept,  output, statistics};
   with_type<kFullFloats>(statistics.dtype(), [&]<class T>() {
-    Operands operands;
-    Attention<T> attention =
-        operands.describe<T>(query, key, value, mask, is_causal, scale, kept, kept_scale);
-    attention.output = operands.write<T>(output);
-    attention.statistics = operands.write<T>(statistics);
-    TC_ACTIVE_ISA(attend(attention));
-    operands.commit();
+    for_each_piece_of_halves(tensors, independent_dims(query, key), [&](const auto& pieces) {
+      const auto& [q, k, v, visible, staying, y, totals] = pieces;
+      Operands operands;
+      Attention<T> attention =
+          operands.describe<T>(q, k, v, visible, is_causal, scale, staying, kept_scale);
+      attention.output = operands.write<T>(y);
+      attention.statistics = operands.write<T>(totals);
+      TC_ACTIVE_ISA(attend(attention));
+      operands.commit();
+    });
   });
 }
 
@@ -107,17 +123,25 @@ void attention_backward(const Tensor& grad, const Tensor& query, const Tensor& k
     for (const Tensor& result : {grad_query, grad_key, grad_value}) fill(result, 0);
     return;
   }
+  const std::array tensors{query,      key,      value,      whole_mask(mask, query, key),
+                           kept,       output,   statistics, grad,
+                           grad_query, grad_key, grad_value};
   with_type<kFullFloats>(statistics.dtype(), [&]<class T>() {
-    Operands operands;
-    Attention<T> attention =
-        operands.describe<T>(query, key, value, mask, is_causal, scale, kept, kept_scale);
-    attention.output = operands.read<T>(output);
-    attention.statistics = operands.read<T>(statistics);
-    const AttentionGradients<T> gradients{operands.read<T>(grad), operands.write<T>(grad_query),
-                                          operands.write<T>(grad_key),
-                                          operands.write<T>(grad_value)};
-    TC_ACTIVE_ISA(attend_backward(attention, gradients));
-    operands.commit();
+    const auto differentiate = [&](const auto& pieces) {
+      const auto& [q, k, v, visible, staying, y, totals, dy, dq, dk, dv] = pieces;
+      Operands operands;
+      Attention<T> attention =
+          operands.describe<T>(q, k, v, visible, is_causal, scale, staying, kept_scale);
+      attention.output = operands.read<T>(y);
+      attention.statistics = operands.read<T>(totals);
+      const AttentionGradients<T> gradients{operands.read<T>(dy), operands.write<T>(dq),
+                                            operands.write<T>(dk), operands.write<T>(dv)};
+      TC_ACTIVE_ISA(attend_backward(attention, gradients));
+      operands.commit();
+    };
+    // Larger pieces than in the forward pass, since few heads are slower to share among threads.
+    for_each_piece_of_halves(tensors, independent_dims(query, key), differentiate,
+                             query.numel() / 4);
   });
 }
 

@@ -9,6 +9,7 @@
 #include "cpu/copy.h"
 #include "cpu/gemm.h"
 #include "cpu/parallel.h"
+#include "cpu/pieces.h"
 #include "generated/convolution.h"
 
 namespace tc::cpu {
@@ -182,7 +183,15 @@ void convolution(const Tensor& input, const Tensor& weight, const Tensor& bias, 
   const Convolution shape =
       describe(input.shape(), weight.shape(), result.shape(),
                {stride, padding, dilation, transposed, output_padding, groups});
-  run(transposed ? Pass::XFromYW : Pass::YFromXW, shape, input, weight, false, bias, result);
+  const Pass pass = transposed ? Pass::XFromYW : Pass::YFromXW;
+  const auto convolve_images = [&](const auto& pieces) {
+    Convolution part = shape;
+    part.images = pieces[0].size(0);
+    run(pass, part, pieces[0], weight, false, bias, pieces[1]);
+  };
+  // Each piece prepares the weights again, so it must be much larger than they are.
+  const int64_t least = std::max(input.numel() / 4, 32 * weight.numel());
+  for_each_piece_of_halves(std::array{input, result}, 1, convolve_images, least);
 }
 
 void convolution_backward(const Tensor& grad_output, const Tensor& input, const Tensor& weight,

@@ -165,8 +165,7 @@ void multiply_integers(const Product& p, const Tensor& out) {
         const T* const a =
             p.a.tensor.data<T>() + batch * p.a.batch_stride + row % p.m * p.a.row_stride;
         multiply_row(a, p.a.column_stride, p.b.tensor.data<T>() + batch * p.b.batch_stride,
-                             p.b.row_stride, p.b.column_stride, p.k, p.n,
-                             out.data<uint64_t>() + row * p.n);
+                     p.b.row_stride, p.b.column_stride, p.k, p.n, out.data<uint64_t>() + row * p.n);
       }
     });
   });

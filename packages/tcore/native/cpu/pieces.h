@@ -34,6 +34,16 @@ void for_each_piece(const std::array<Tensor, N>& tensors, int64_t cuttable, int6
   for_each_slab(first.shape(), dim, visit, most);
 }
 
+// The same if the first tensor holds many halves, and otherwise one call. It takes no coordinates.
+template <size_t N, class Body>
+void for_each_piece_of_halves(const std::array<Tensor, N>& tensors, int64_t cuttable,
+                              const Body& body, int64_t least = 0) {
+  const int64_t count = tensors[0].numel();
+  if (!is_half(tensors[0].dtype()) || count < 1 << 19) return body(tensors);
+  for_each_piece(tensors, cuttable, std::max(piece_size(count), least),
+                 [&](const auto& pieces, IntSpan) { body(pieces); });
+}
+
 // The same for images, which keep their last `spatial` dimensions whole. Channels that come last
 // are taken a cache line at a time.
 template <size_t N, class Body>

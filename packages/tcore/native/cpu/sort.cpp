@@ -34,9 +34,7 @@ void select_line(const T* in, int64_t length, int64_t step, int64_t k, bool desc
   const Scratch<Keyed> buffers(2 * capacity);
   Keyed *items = buffers.data(), *spare = items + capacity;
   const Key reverse = descending ? ~Key{0} : 0;
-  const auto item = [=](int64_t i) {
-    return Keyed{key_of<Key>(in[i * step]) ^ reverse, Index(i)};
-  };
+  const auto item = [=](int64_t i) { return Keyed{key_of<Key>(in[i * step]) ^ reverse, Index(i)}; };
   for (int64_t i = 0; i < capacity; ++i) items[i] = item(i);
   sort_items(items, spare, capacity);
   int64_t count = k;
@@ -76,7 +74,7 @@ void select_first(const Tensor& input, int64_t dim, bool descending, const Tenso
       for (int64_t inner = first; inner < first + width; ++inner) {
         const int64_t at = outer * k * lines.inner + inner;
         select(source.data<T>() + outer * lines.length * lines.inner + inner, lines.length,
-                    lines.inner, k, descending, sorted.data<T>() + at, order.data<int64_t>() + at);
+               lines.inner, k, descending, sorted.data<T>() + at, order.data<int64_t>() + at);
       }
     });
   });

@@ -20,9 +20,8 @@ Tensor part_of(const Tensor& tensor, int part) {
 }
 
 // Two passes in double: the means, then the squared distances from them.
-void moments(const Tensor& input, std::optional<IntSpan> dim, std::optional<Scalar> correction,
-             bool takes_root, const Tensor& spread, const Tensor& mean) {
-  const uint64_t reduced = shapes::reduced_dims(input.rank(), dim);
+void moments_at_once(const Tensor& input, uint64_t reduced, std::optional<Scalar> correction,
+                     bool takes_root, const Tensor& spread, const Tensor& mean) {
   const double count = shapes::reduced_count(input.shape(), reduced);
   const bool reads_double = real_of(input.dtype()) == Dtype::Float64;
   const auto sum_into = [&](const Tensor& sums, const Tensor& values, const Tensor& centers) {
@@ -49,6 +48,28 @@ void moments(const Tensor& input, std::optional<IntSpan> dim, std::optional<Scal
     out[i] = takes_root ? __builtin_sqrt(out[i] / divisor) : out[i] / divisor;
   }
   copy(spread, squares);
+}
+
+// Many results are computed a slab at a time, since each needs several doubles.
+void moments(const Tensor& input, std::optional<IntSpan> dim, std::optional<Scalar> correction,
+             bool takes_root, const Tensor& spread, const Tensor& mean) {
+  const uint64_t reduced = shapes::reduced_dims(input.rank(), dim);
+  if (mean.numel() <= 1 << 15 || input.numel() == 0) {
+    return moments_at_once(input, reduced, correction, takes_root, spread, mean);
+  }
+  Dims kept = input.shape();
+  int64_t cut = 0;
+  for (int64_t d = 0; d < input.rank(); ++d) {
+    if (reduced >> d & 1) kept[d] = 1;
+    if (std::min<int64_t>(kept[d], 32) > std::min<int64_t>(kept[cut], 32)) cut = d;
+  }
+  const auto visit = [&](const Slab& slab) {
+    const auto part = [&](const Tensor& result) {
+      return slab.rows_of(result.view(kept, contiguous_strides(kept), result.offset()));
+    };
+    moments_at_once(slab.rows_of(input), reduced, correction, takes_root, part(spread), part(mean));
+  };
+  for_each_slab(kept, cut, visit, std::max<int64_t>(mean.numel() / 32, 1 << 13));
 }
 
 template <class T>

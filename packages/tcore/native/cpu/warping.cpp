@@ -1,6 +1,7 @@
 #include "cpu/warping.h"
 
 #include "cpu/copy.h"
+#include "cpu/pieces.h"
 #include "generated/warping.h"
 #include "tensor/geometry.h"
 
@@ -25,11 +26,8 @@ Dtype computed_as(const WarpPlan& plan, Dtype dtype) {
   return plan.positions > INT32_MAX / 2 ? Dtype::Float64 : widened(dtype);
 }
 
-}  // namespace
-
-void grid_sample(const Tensor& input, const Tensor& grid, int64_t mode, int64_t padding,
-                 bool align_corners, const Tensor& result) {
-  if (result.numel() == 0) return;
+void sample_images(const Tensor& input, const Tensor& grid, int64_t mode, int64_t padding,
+                   bool align_corners, const Tensor& result) {
   const WarpPlan plan = plan_of(input, grid, mode, padding, align_corners);
   const Dtype dtype = computed_as(plan, input.dtype());
   const Tensor x = contiguous(input, dtype), points = contiguous(grid, dtype);
@@ -40,14 +38,9 @@ void grid_sample(const Tensor& input, const Tensor& grid, int64_t mode, int64_t 
   y.commit();
 }
 
-void grid_sample_backward(const Tensor& grad, const Tensor& input, const Tensor& grid, int64_t mode,
-                          int64_t padding, bool align_corners, IntSpan, const Tensor& grad_input,
-                          const Tensor& grad_grid) {
-  if (grad.numel() == 0) {
-    if (grad_input) fill(grad_input, 0);
-    if (grad_grid) fill(grad_grid, 0);
-    return;
-  }
+void sample_images_backward(const Tensor& grad, const Tensor& input, const Tensor& grid,
+                            int64_t mode, int64_t padding, bool align_corners,
+                            const Tensor& grad_input, const Tensor& grad_grid) {
   const WarpPlan plan = plan_of(input, grid, mode, padding, align_corners);
   const Dtype dtype = computed_as(plan, input.dtype());
   const Tensor g = contiguous(grad, dtype), points = contiguous(grid, dtype);
@@ -62,6 +55,31 @@ void grid_sample_backward(const Tensor& grad, const Tensor& input, const Tensor&
   });
   for_input.commit();
   for_grid.commit();
+}
+
+}  // namespace
+
+void grid_sample(const Tensor& input, const Tensor& grid, int64_t mode, int64_t padding,
+                 bool align_corners, const Tensor& result) {
+  if (result.numel() == 0) return;
+  for_each_piece_of_halves(std::array{result, input, grid}, 1, [&](const auto& piece) {
+    sample_images(piece[1], piece[2], mode, padding, align_corners, piece[0]);
+  });
+}
+
+void grid_sample_backward(const Tensor& grad, const Tensor& input, const Tensor& grid, int64_t mode,
+                          int64_t padding, bool align_corners, IntSpan, const Tensor& grad_input,
+                          const Tensor& grad_grid) {
+  if (grad.numel() == 0) {
+    if (grad_input) fill(grad_input, 0);
+    if (grad_grid) fill(grad_grid, 0);
+    return;
+  }
+  const std::array tensors{grad, input, grid, grad_input, grad_grid};
+  for_each_piece_of_halves(tensors, 1, [&](const auto& piece) {
+    sample_images_backward(piece[0], piece[1], piece[2], mode, padding, align_corners, piece[3],
+                           piece[4]);
+  });
 }
 
 }  // namespace tc::cpu

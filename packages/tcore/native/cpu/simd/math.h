@@ -243,9 +243,9 @@ TC_INLINE Vec<double> exp(Vec<double> x) {
   const V bounded = min(broadcast(710.0), vanishes ? V{} : x);
   const V n = fma(bounded, broadcast(1.4426950408889634), broadcast(kRounder)) - kRounder;
   const V r = fma(n, broadcast(-kLn2Low), fma(n, broadcast(-kLn2High), bounded));
-  const V tail = polynomial(r, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040,
-                            1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800,
-                            1.0 / 479001600, 1.0 / 6227020800);
+  const V tail =
+      polynomial(r, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040, 1.0 / 40320,
+                 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800);
   const auto power_of_two = [](V whole) __attribute__((always_inline)) {
     return (V)((Words)(whole + (kRounder + 1023)) << 52);
   };
