@@ -189,7 +189,9 @@ COMPOSITES = with_gradients([
         pairwise_distance cross_entropy"""),
     *listed("""F.cosine_similarity(x, y, -1); F.margin_ranking_loss(x, y, x); F.normalize(x, dim=-1)
         F.triplet_margin_loss(x, y, x); F.layer_norm(x, w.shape, w, w); F.rms_norm(x, w.shape, w)
-        F.cross_entropy(x, k); F.batch_norm(x, None, None, w, w, True); F.group_norm(x, 10)"""),
+        F.cross_entropy(x, k); F.batch_norm(x, None, None, w, w, True); F.group_norm(x, 10)
+        F.nll_loss(x, k); F.multi_margin_loss(x, k); F.multilabel_soft_margin_loss(x, y)
+        F.gaussian_nll_loss(x, y, y); F.cosine_embedding_loss(x, y, ones_like(k))"""),
 ]) + each("grad(lambda x: {}(x, -1), x)", "logsumexp softmax log_softmax cumsum amax var")
 IMAGES = with_gradients(listed("""
     F.batch_norm(im, None, None, c, c, True); F.batch_norm(im, c, c); F.group_norm(im, 2, c, c)
@@ -204,7 +206,9 @@ LAYERS = with_gradients(listed("""
     F.avg_pool3d(im, 2); F.adaptive_avg_pool3d(im, 2); F.lp_pool2d(im, 2, 2); channel_shuffle(im, 2)
     F.local_response_norm(im, 3); F.dropout2d(im); F.softmin(im, 1); F.gumbel_softmax(im)
     F.grid_sample(im, im[:, :2].permute(0, 2, 3, 1)); F.scaled_dot_product_attention(im, im, im)
-    F.huber_loss(im, im * 2); F.linear(im, im[0, 0])
+    F.huber_loss(im, im * 2); F.linear(im, im[0, 0]); F.pixel_shuffle(im[:, :8], 2)
+    F.fold(im.view(1, 100, -1), len(im[0, 0]) + 1, 2)
+    F.max_unpool2d(*F.max_pool2d(im, 2, return_indices=True), 2)
     F.fractional_max_pool2d(im, 1, output_ratio=0.5)"""), "im")
 PRODUCTS = listed("""mm(x, y); addmm(x, y, x); cdist(x[:, :50], y[:, :50], p=1); cov(x)
     F.embedding_bag(i[:, :20], x); addmv(w, x, w); inner(x, y); tensordot(x, y, 1)
@@ -219,7 +223,13 @@ LINEAR_ALGEBRA = [
         linalg.lstsq(t, t[:, :1], driver='gelsd'); linalg.lstsq(b, b, driver='gelsd')
         linalg.lstsq(x, y, driver='gelsd'); linalg.lstsq(x[k], y); linalg.solve(b, b)
         cholesky_solve(y, s); orgqr(x, w); ormqr(x, w, y); linalg.matrix_norm(x, 'nuc')
-        linalg.pinv(s, hermitian=True); svd_lowrank(x); pca_lowrank(x)"""),
+        linalg.pinv(s, hermitian=True); svd_lowrank(x); pca_lowrank(x); logdet(s); lobpcg(s, 2)
+        linalg.lu_solve(*linalg.lu_factor(s), y); linalg.ldl_solve(*linalg.ldl_factor(s), y)
+        lu_unpack(*linalg.lu_factor(s)); triangular_solve(y, s); linalg.tensorsolve(s, w)
+        linalg.tensorinv(s, 1); linalg.matrix_power(s, -2); linalg.matrix_norm(x, 2)"""),
+    *each("grad(lambda s: linalg.{}(s), s)", "cholesky det eigvalsh inv matrix_exp pinv svdvals"),
+    *each("grad(lambda s: linalg.{}(s)[1], s)", "lu qr slogdet svd"),
+    *listed("grad(linalg.solve, s, y); grad(lambda s: linalg.eigh(s)[1].abs(), s)"),
     *listed("""linalg.solve(s, y); linalg.solve_triangular(s, y, upper=True); linalg.lstsq(s, y)
         linalg.lstsq(x, y[:, :512], driver='gelsd'); cholesky_inverse(s)"""),
 ]

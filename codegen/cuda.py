@@ -26,7 +26,7 @@ def _pointwise(entry: Entry) -> dict[str, str]:
         return f"{len(chosen)}, {{{', '.join(str(arguments.index(a)) for a in chosen)}}}"
 
     is_special = SPECIAL_FUNCTIONS & set(re.findall(r"(\w+)\(", kernel.body))
-    compares = json.dumps(entry.pointwise.get("result") == "bool")
+    compares = json.dumps(pointwise.compares(entry))
     return {
         "names": _names(entry),
         "file": "special.cuh" if is_special else "pointwise.cuh",

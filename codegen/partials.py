@@ -31,6 +31,16 @@ def _tensor_operations(node: ast.AST, tensors: set[str]) -> int:
     return own + sum(_tensor_operations(child, tensors) for child in ast.iter_child_nodes(node))
 
 
+def _used_uncompared(node: ast.AST) -> set[str]:
+    """The names that are more than a side of a comparison."""
+    if isinstance(node, ast.Name):
+        return {node.id}
+    children = list(ast.iter_child_nodes(node))
+    if isinstance(node, ast.Compare):
+        children = [child for child in children if not isinstance(child, ast.Name)]
+    return set().union(*map(_used_uncompared, children))
+
+
 def fused_partial(entry: Entry, name: str) -> Entry | None:
     """The op for real floating dtypes, or None where the product is at most one op anyway."""
     if entry.partials[name] is None:
@@ -43,10 +53,13 @@ def fused_partial(entry: Entry, name: str) -> Entry | None:
     used = names_in(product)
     arguments = [replace(a, default=None, keyword_only=False) for a in known if a.name in used]
     label = f"{entry.op.full_name.replace('.', '_')}_grad_{name}"
+    operands = {a.name for a in arguments if a.type.base == "Tensor"} - {"grad"}
     rule = {
         "dtypes": ["floating"],
         "expr": ast.unparse(product),
         "simd": entry.pointwise.get("simd", False),
+        # As the formula's own comparisons would.
+        "compares": not operands & _used_uncompared(product),
     }
     if any(argument.type.base == "str" for argument in arguments):
         rule["choices"] = entry.pointwise.get("choices", [])

@@ -15,6 +15,7 @@ choices       What the string argument may be.
 rule          A function in `shapes/pointwise_rules.cpp` with further checks.
 contiguous    A new result is contiguous, whatever the operands' layout.
 exact_out     A tensor that is written must have just the result's dtype.
+compares      Numbers are rounded as the elements are, which a `bool` result implies.
 """
 
 from __future__ import annotations
@@ -33,7 +34,7 @@ from codegen.templating import fill
 
 MOST_OPERANDS = 5
 MOST_PARAMETERS = 4
-_SWITCHES = ("simd", "simd_complex", "numbers", "contiguous", "exact_out")
+_SWITCHES = ("simd", "simd_complex", "numbers", "contiguous", "exact_out", "compares")
 _KEYS = ("expr", "dtypes", "result", "promotes", "choices", "rule", *_SWITCHES)
 _RESULTS = {"same": "Same", "to_float": "ToFloat", "bool": "Bool", "real": "Real"}
 # For each kind of dtype: its set in C++, and the types that it is computed in.
@@ -93,6 +94,10 @@ def _check(entry: Entry) -> None:
         raise SchemaError("a pointwise op returns one new tensor")
 
 
+def compares(entry: Entry) -> bool:
+    return bool(entry.pointwise.get("compares")) or entry.pointwise.get("result") == "bool"
+
+
 def _describe(entry: Entry) -> str:
     rule, arguments = entry.pointwise, entry.op.arguments
 
@@ -110,6 +115,7 @@ def _describe(entry: Entry) -> str:
         f"PointwiseOp::Result::{_RESULTS[rule.get('result', 'same')]}",
         json.dumps(bool(rule.get("contiguous"))),
         json.dumps(bool(rule.get("exact_out"))),
+        json.dumps(compares(entry)),
         f"shapes::rules::{rule['rule']}" if "rule" in rule else "nullptr",
     ]
     return ", ".join(map(str, fields))

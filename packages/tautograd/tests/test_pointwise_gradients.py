@@ -114,3 +114,12 @@ def test_gradients_at_kinks_and_nan(function, expected, create_graph):
     x = tcore.tensor([0, 1, -3, 3, math.nan], requires_grad=True)
     (gradient,) = tautograd.grad(function(x).sum(), x, create_graph=create_graph)
     assert_allclose(gradient.detach().numpy(), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+@pytest.mark.parametrize("dtype", [tcore.float16, tcore.bfloat16])
+@pytest.mark.parametrize("limit", [0.1, 0.3, 0.7, 0.8])
+def test_a_half_that_equals_its_rounded_limit_gets_the_gradient(limit, dtype, create_graph):
+    x = tcore.tensor([limit], dtype=dtype, requires_grad=True)
+    total = x.clamp(limit, limit) + x.clamp_min(limit) + x.clamp_max(limit)
+    assert tautograd.grad(total, x, create_graph=create_graph)[0].item() == 3

@@ -85,7 +85,7 @@ class PointwiseLoop {
   // rounded, so that a float16 made from 0.1 equals 0.1.
   void hold_number(const PointwisePlan& plan, int operand) {
     const Tensor* const tensor = plan.tensor(operand);
-    const Dtype dtype = plan.op.result == PointwiseOp::Result::Bool ? plan.common : compute_;
+    const Dtype dtype = plan.op.compares ? plan.common : compute_;
     char* const element = numbers_[operand];
     if (tensor) {
       Scalar::load(tensor->bytes(), tensor->dtype()).store(element, dtype);

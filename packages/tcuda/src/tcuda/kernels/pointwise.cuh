@@ -1,6 +1,6 @@
 // The one kernel that runs every pointwise expression.
 //
-// A Functor has kParameters; kCompares, for a bool result; and apply(x, p, options), over arrays of
+// A Functor has kParameters; kCompares, to round numbers; and apply(x, p, options), over arrays of
 // its operands and parameters in the compute type. An operand's type is Number if it is no tensor.
 #pragma once
 
