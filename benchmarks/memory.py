@@ -73,24 +73,32 @@ def serve(chosen: list[Case]) -> None:
     """Print a line for each case: its cost, or why it has none."""
     libc = ctypes.CDLL(None)
     libc.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)  # huge pages would round growth to 2 MiB
+    # The kernel's count of pages lags on each processor that a process has used.
+    processors = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, [processors[-1 if "tcore" in sys.modules else 0]])
     warnings.simplefilter("ignore")
     torch = importlib.import_module("torch")
     torch.set_num_threads(1)
-    # Nothing large is freed in this process, so no allocator has idle memory to hide growth in.
+    # This process only makes inputs, so no allocator has idle memory to hide growth in.
     names = functools.cache(functools.partial(inputs, torch))
-    for case in chosen:
+    # A first backward pass imports modules, which would take most of each child's time.
+    torch.ones(1, requires_grad=True).exp().backward(torch.ones(1))
+
+    def outcome(case: Case, small: dict[str, Any], large: dict[str, Any]) -> Cost | str:
         code = compile(case.call, case.call, "eval")
-        large = names(case.dtype, case.layout, SIDE)
         try:
-            eval(code, names(case.dtype, case.layout, case.warm_up_side))
+            eval(code, small)
         except Exception as error:
-            print(json.dumps(repr(error)), flush=True)
-            continue
+            return repr(error)
         libc.malloc_trim(0)
+        return measure(functools.partial(eval, code, large))
+
+    for case in chosen:
+        sides = [names(case.dtype, case.layout, side) for side in (case.warm_up_side, SIDE)]
         if not (child := os.fork()):
             signal.alarm(TIMEOUT_SECONDS)
             try:
-                print(json.dumps(measure(functools.partial(eval, code, large))), flush=True)
+                print(json.dumps(outcome(case, *sides)), flush=True)
                 os._exit(0)
             finally:
                 os._exit(1)

@@ -75,7 +75,8 @@ def inputs(torch: Any, dtype: str, layout: str, side: int) -> dict[str, Any]:
             gram = array @ array.conj().mT / size[-1] + np.eye(size[-1], dtype=dtype)
             names[name] = torch.from_numpy(gram)
         names["t"] = names["x"].view(-1, edge)
-    names |= {name: getattr(torch, name) for name in ("fft", "linalg", "signal", "special")}
+    lazy = ("fft", "linalg", "lobpcg", "signal", "special")
+    names |= {name: getattr(torch, name) for name in lazy}
     return vars(torch) | names | {"im": images, "grad": grad, "F": torch.nn.functional}
 
 
@@ -212,8 +213,9 @@ LAYERS = with_gradients(listed("""
     F.fractional_max_pool2d(im, 1, output_ratio=0.5)"""), "im")
 PRODUCTS = listed("""mm(x, y); addmm(x, y, x); cdist(x[:, :50], y[:, :50], p=1); cov(x)
     F.embedding_bag(i[:, :20], x); addmv(w, x, w); inner(x, y); tensordot(x, y, 1)
-    bmm(x.view(-1, 10, 10), y.view(-1, 10, 10)); addbmm(w[0], im[0], im[1]); matmul(im, im)
-    baddbmm(im[0], im[0], im[1]); linalg.multi_dot([x, y, x]); matrix_power(x, 3)""")
+    bmm(x.view(-1, 10, 10), y.view(-1, 10, 10)); matmul(im, im)
+    addbmm(w[0], im.flatten(0, 1), im.flatten(0, 1)); baddbmm(w[0], *[im.flatten(0, 1)] * 2)
+    linalg.multi_dot([x, y, x]); matrix_power(x, 3)""")
 LINEAR_ALGEBRA = [
     *(call for matrices in "sb" for call in each(f"linalg.{{}}({matrices})", """cholesky cond det
         eig eigvals eigh eigvalsh inv ldl_factor lu lu_factor matrix_exp matrix_rank pinv qr slogdet
@@ -227,9 +229,11 @@ LINEAR_ALGEBRA = [
         linalg.lu_solve(*linalg.lu_factor(s), y); linalg.ldl_solve(*linalg.ldl_factor(s), y)
         lu_unpack(*linalg.lu_factor(s)); triangular_solve(y, s); linalg.tensorsolve(s, w)
         linalg.tensorinv(s, 1); linalg.matrix_power(s, -2); linalg.matrix_norm(x, 2)"""),
-    *each("grad(lambda s: linalg.{}(s), s)", "cholesky det eigvalsh inv matrix_exp pinv svdvals"),
+    *each("grad(lambda s: linalg.{}(s), s)", "cholesky det eigvalsh inv pinv svdvals"),
     *each("grad(lambda s: linalg.{}(s)[1], s)", "lu qr slogdet svd"),
     *listed("grad(linalg.solve, s, y); grad(lambda s: linalg.eigh(s)[1].abs(), s)"),
+    "grad(lambda s: matrix_exp(s / len(s)), s)",
+    "grad(lambda s: mm(*linalg.svd(s)[::2]), s)",
     *listed("""linalg.solve(s, y); linalg.solve_triangular(s, y, upper=True); linalg.lstsq(s, y)
         linalg.lstsq(x, y[:, :512], driver='gelsd'); cholesky_inverse(s)"""),
 ]

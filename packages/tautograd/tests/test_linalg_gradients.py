@@ -80,3 +80,12 @@ def test_a_loss_that_depends_on_an_arbitrary_phase_is_refused():
     A = draw(SQUARE, tcore.complex128).requires_grad_()
     with pytest.raises(RuntimeError, match="phase"):
         linalg.svd(A).U.imag.sum().backward()
+
+
+def test_the_singular_values_of_a_large_svd_have_the_gradient_of_svdvals():
+    tcore.manual_seed(0)
+    x = tcore.randn(20_000, 30, dtype=tcore.float64, requires_grad=True)
+    seed = tcore.rand(30, dtype=tcore.float64)
+    (wanted,) = tautograd.grad(tcore.linalg.svdvals(x), x, seed)
+    (found,) = tautograd.grad(tcore.linalg.svd(x, full_matrices=False).S, x, seed)
+    tcore.testing.assert_close(found, wanted)

@@ -137,3 +137,10 @@ def test_the_sum_over_windows(size, step, dtype):
     places = np.arange(grad.shape[1])[:, None] * step + np.arange(size)
     np.add.at(wanted, (slice(None), places), values)
     assert_close(tcore.ops.unfold_backward(grad, wanted.shape, -1, size, step), wanted, dtype)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+def test_addbmm_of_a_long_batch(dtype):
+    (x, a), (y, b) = draw(130, 70, 60, dtype=dtype), draw(130, 60, 9, dtype=dtype, seed=1)
+    z, c = draw(9, dtype=dtype)
+    assert_close(tcore.addbmm(z, x, y, beta=30, alpha=2), 30 * c + 2 * (a @ b).sum(0), dtype)

@@ -160,6 +160,13 @@ def test_large_oblong_matrices_of_low_rank(shape, dtype, each_lapack):
     assert tcore.equal(A, tcore.tensor(a)) and tcore.equal(B, tcore.tensor(b))
 
 
+@pytest.mark.parametrize("shape", [(40, 9), (9, 40)])
+def test_a_complex_matrix_of_low_rank_is_recovered(shape):
+    a = draw(shape[0], 3, dtype=np.complex128) @ draw(3, shape[1], dtype=np.complex128, seed=1)
+    u, values, v = tcore.svd_lowrank(tcore.tensor(a), 4)
+    assert_close(u * values @ v.mH, a)
+
+
 def test_nan_outside_a_large_problem_does_not_spread(each_lapack):
     a, b = well_conditioned(130, 130, dtype=np.float32), draw(130, 2, dtype=np.float32)
     lower = np.where(np.tri(130, dtype=bool), a, np.nan)
@@ -194,7 +201,7 @@ def test_eigenvectors_are_only_scaled(dtype):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(
-    "shape", [(1, 1), (2, 9, 9), (150, 70), (70, 150), (2, 131, 131), (9, 2100)]
+    "shape", [(1, 1), (2, 9, 9), (150, 70), (70, 150), (2, 131, 131), (9, 2100), (1100, 70)]
 )
 def test_qr_has_lapacks_signs(shape, dtype):
     a, b = draw(*shape, dtype=dtype), draw(*shape[:-1], 20, dtype=dtype, seed=1)

@@ -34,8 +34,20 @@ LAYERS = {
         (3, 6, 50, 100),
     ),
     "shrinking": (resize((211, 300)), (1, 2, 500, 601)),
+    "shrinking a lot": (resize((40, 9)), (1, 1, 900, 601)),
+    "shrinking to a few rows": (resize((5, 300)), (1, 1, 900, 601)),
     "growing": (resize((500, 601)), (1, 2, 211, 300)),
     "channels last": (resize((40, 33), tcore.channels_last), (1, 300, 21, 20)),
+    "few channels last": (resize((60, 70), tcore.channels_last), (2, 5, 131, 150)),
+    "cosines": (
+        lambda x, y: F.cosine_embedding_loss(x, y, x[:, 0].sign().detach(), reduction="none"),
+        (801, 700),
+        (801, 700),
+    ),
+    "margins": (
+        lambda x: F.multi_margin_loss(x, tcore.arange(801) // 2, reduction="none"),
+        (801, 700),
+    ),
     "adaptive mean": (lambda x: F.adaptive_avg_pool2d(x, (3, 2)), (1, 2, 701, 500)),
 }
 

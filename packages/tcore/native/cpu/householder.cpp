@@ -11,6 +11,7 @@ namespace {
 
 constexpr int64_t kBlock = 64;    // reflectors that are applied at once
 constexpr int64_t kPanel = 8;     // the same, while a block is being factored
+constexpr int64_t kBand = 1024;   // rows of the reflectors that are written out at once
 constexpr int64_t kStrip = 2048;  // columns that are reflected at once, which bounds the scratch
 
 template <class T>
@@ -99,13 +100,11 @@ void reflect_singly(Matrix<T> packed, const T* tau, Matrix<T> c, bool adjoint) {
   }
 }
 
-// -a b, column-major in `memory`.
+// Column-major in `memory`.
 template <class T>
-Matrix<T> negated_product(T* memory, Matrix<T> a, Matrix<T> b) {
-  const Matrix<T> c{memory, a.rows, b.columns, 1, a.rows};
-  __builtin_memset(memory, 0, c.rows * c.columns * sizeof(T));
-  subtract_product(c, a, b);
-  return c;
+Matrix<T> zeros_in(T* memory, int64_t rows, int64_t columns) {
+  __builtin_memset(memory, 0, rows * columns * sizeof(T));
+  return {memory, rows, columns, 1, rows};
 }
 
 // a^H, which for complex elements is written to `memory`.
@@ -127,17 +126,31 @@ void reflect_block(Matrix<T> packed, const T* tau, Matrix<T> c, bool adjoint) {
   if (k < 4 || c.columns < kPanel || m * c.columns < 1024) {
     return reflect_singly(packed, tau, c, adjoint);
   }
-  const Scratch<T> vectors(m * k), conjugates(kIsComplex<T> ? m * k : 0);
+  const int64_t height = least(m, kBand);
+  const Scratch<T> vectors(height * k), conjugates(kIsComplex<T> ? height * k : 0);
   const Scratch<T> triangle(k * k), flipped(k * k), overlaps(k * strip), amounts(k * strip);
-  const Matrix<T> v{vectors.data(), m, k, 1, m};
-  clear_upper_triangle(v);
-  for (int64_t j = 0; j < k; ++j) unpack(packed, j, &v(j, j));
-  const Matrix<T> vh = adjoint_of(v, conjugates.data());
+  // Calls body(first row) with `v` and `vh` as each band of V and its adjoint.
+  Matrix<T> v{}, vh{};
+  const auto for_each_band = [&](const auto& body) {
+    for (int64_t i = 0; i < m; i += height) {
+      if (m > height || !v.data) {
+        const int64_t rows = least(height, m - i);
+        v = {vectors.data(), rows, k, 1, rows};
+        for (int64_t j = 0; j < k; ++j) {
+          for (int64_t row = 0; row < rows; ++row) v(row, j) = packed(i + row, j);
+          if (i == 0) v(j, j) = T(1);
+        }
+        if (i == 0) clear_upper_triangle(v);
+        vh = adjoint_of(v, conjugates.data());
+      }
+      body(i);
+    }
+  };
 
   // Column j of T is -tau[j] T V^H v[j] above the diagonal, and tau[j] on it.
-  const Matrix<T> gram = negated_product(flipped.data(), vh, v);
-  Matrix<T> t{triangle.data(), k, k, 1, k};
-  __builtin_memset(t.data, 0, k * k * sizeof(T));
+  const Matrix<T> gram = zeros_in(flipped.data(), k, k);
+  for_each_band([&](int64_t) { subtract_product(gram, vh, v); });
+  Matrix<T> t = zeros_in(triangle.data(), k, k);
   for (int64_t j = 0; j < k; ++j) {
     for (int64_t i = 0; i < j; ++i)
       subtract_multiple(&t(0, j), &t(0, i), T(0) - tau[j] * gram(i, j), i + 1);
@@ -146,9 +159,12 @@ void reflect_block(Matrix<T> packed, const T* tau, Matrix<T> c, bool adjoint) {
   if (adjoint) t = adjoint_of(t, flipped.data());
 
   for (int64_t j = 0; j < c.columns; j += strip) {
-    const Matrix<T> part = c.block(0, j, m, least(strip, c.columns - j));
-    const Matrix<T> overlap = negated_product(overlaps.data(), vh, part);
-    subtract_product(part, v, negated_product(amounts.data(), t, overlap));
+    const int64_t width = least(strip, c.columns - j);
+    const Matrix<T> overlap = zeros_in(overlaps.data(), k, width);
+    const Matrix<T> amount = zeros_in(amounts.data(), k, width);
+    for_each_band([&](int64_t i) { subtract_product(overlap, vh, c.block(i, j, v.rows, width)); });
+    subtract_product(amount, t, overlap);
+    for_each_band([&](int64_t i) { subtract_product(c.block(i, j, v.rows, width), v, amount); });
   }
 }
 

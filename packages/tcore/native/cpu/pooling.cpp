@@ -101,11 +101,12 @@ class Planned : public PoolPlan {
       const Tensor lines = input.view({band.input_positions}, {1}, input.offset() + low);
       body(band, contiguous(lines, dtype));
     };
-    const int64_t most_lines = most / input_width + 1;
+    const int64_t most_lines = most / 2 / input_width + 1;
     for (int64_t begin = 0, end = 0; begin < output_lines; begin = end) {
       const int64_t from = first_line[begin];
       // A mean of integers is rounded, so it cannot be put together from parts.
-      if (const int64_t to = first_line[begin + 1]; to - from > most_lines && is_floating(dtype)) {
+      if (const int64_t to = first_line[begin + 1];
+          to - from > 2 * most_lines && is_floating(dtype)) {
         end = begin + 1;
         for (int64_t i = from; i < to; i += most_lines) {
           visit(begin, end, i, std::min(i + most_lines, to));

@@ -13,39 +13,52 @@
 namespace tc::cpu {
 namespace {
 
-void run_pass(const Tensor& from, int64_t dim, const shapes::Taps& taps, const Tensor& to) {
+// Computes the outputs from `start` on, between any dtypes and layouts. `firsts` has the first
+// input of each, as a position in `from`.
+void run_pass(const Tensor& from, int64_t dim, const shapes::Taps& taps, int64_t start,
+              const int64_t* firsts, Dtype dtype, const Tensor& to) {
   const ResamplePass pass{count_elements(from.shape().first(dim)),
                           from.size(dim),
                           to.size(dim),
                           count_elements(from.shape().from(dim + 1)),
-                          taps.first.data<int64_t>(),
-                          taps.bounds.data<int64_t>(),
+                          firsts,
+                          taps.bounds.data<int64_t>() + start,
                           taps.shift};
-  with_type<kFullFloats | set_of(Dtype::UInt8)>(from.dtype(), [&]<class S>() {
+  const Tensor source = contiguous(from, dtype);
+  const Staged target(to, dtype);
+  with_type<kFullFloats | set_of(Dtype::UInt8)>(dtype, [&]<class S>() {
     using T = std::conditional_t<std::is_integral_v<S>, int32_t, S>;
-    TC_ACTIVE_ISA(resample_pass<S, T>(pass, taps.weights.data<T>(), from.data<S>(), to.data<S>()));
+    TC_ACTIVE_ISA(
+        resample_pass<S, T>(pass, taps.weights.data<T>(), source.data<S>(), target.data<S>()));
   });
+  target.commit();
 }
 
-// The same between any dtypes and layouts, which are converted a strip at a time.
-void convert_and_run_pass(const Tensor& from, int64_t dim, const shapes::Taps& taps, Dtype dtype,
-                          const Tensor& to) {
-  const auto convert_and_run = [&](const Tensor& source, const Tensor& target) {
-    const Staged staged(target, dtype);
-    run_pass(contiguous(source, dtype), dim, taps, staged.tensor());
-    staged.commit();
-  };
-  const int64_t last = from.rank() - 1, cut = dim == last ? last - 1 : last;
-  const Tensor& larger = from.numel() > to.numel() ? from : to;
-  const int64_t most = piece_size(larger.numel());
-  if ((from.dtype() == dtype && to.dtype() == dtype) || larger.numel() <= 2 * most ||
-      from.size(cut) < (dim == last ? 64 : 256)) {
-    return convert_and_run(from, to);
+// A whole pass. Halves are converted a strip at a time.
+void run_pass_in_strips(const Tensor& from, int64_t dim, const shapes::Taps& taps, Dtype dtype,
+                        const Tensor& to) {
+  const int64_t *firsts = taps.first.data<int64_t>(), *bounds = taps.bounds.data<int64_t>();
+  const int64_t larger = std::max(from.numel(), to.numel()), most = piece_size(larger);
+  const int64_t last = from.rank() - 1;
+  const int64_t cut = dim == last ? last - 1 : to.size(dim) >= 32 ? dim : last;
+  if ((from.dtype() == dtype && to.dtype() == dtype) || larger <= 2 * most || to.size(cut) < 32) {
+    return run_pass(from, dim, taps, 0, firsts, dtype, to);
   }
   const auto visit = [&](const Slab& slab) {
-    convert_and_run(slab.rows_of(from), slab.rows_of(to));
+    if (cut != dim)
+      return run_pass(slab.rows_of(from), dim, taps, 0, firsts, dtype, slab.rows_of(to));
+    // Only the inputs that these outputs read.
+    int64_t low = from.size(dim) - 1, high = 0;
+    for (int64_t i = slab.start; i < slab.start + slab.length; ++i) {
+      if (bounds[i] == bounds[i + 1]) continue;
+      low = std::min(low, firsts[i]), high = std::max(high, firsts[i] + bounds[i + 1] - bounds[i]);
+    }
+    std::vector<int64_t> moved(firsts + slab.start, firsts + slab.start + slab.length);
+    for (int64_t& first : moved) first -= low;
+    const Slab read{from.shape(), dim, low, std::max<int64_t>(high - low, 1)};
+    run_pass(read.rows_of(from), dim, taps, slab.start, moved.data(), dtype, slab.rows_of(to));
   };
-  for_each_slab(larger.shape(), cut, visit, most);
+  for_each_slab(to.shape(), cut, visit, to.numel() / (larger / most));
 }
 
 void resize(const Tensor& source, std::string_view name, bool align_corners, Span<double> scales,
@@ -86,7 +99,7 @@ void resize(const Tensor& source, std::string_view name, bool align_corners, Spa
       Dims shape = from.shape();
       shape[in_memory] = result.size(order[i]);
       const Tensor to = i + 1 == order.size() ? target : empty(shape, dtype);
-      convert_and_run_pass(from, in_memory, taps[i], dtype, to);
+      run_pass_in_strips(from, in_memory, taps[i], dtype, to);
       from = to;
     }
   };

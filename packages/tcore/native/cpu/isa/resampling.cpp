@@ -140,7 +140,8 @@ void combine_columns(const ResamplePass pass, const T* weights, const S* from, S
 template <class S, class T>
 void resample_pass(const ResamplePass& pass, const T* weights, const S* from, S* to) {
   constexpr int kCount = kLanes<T>;
-  const int64_t cost = (pass.bounds[pass.outputs] / pass.outputs + 1) * pass.inner;  // of a line
+  const int64_t taps = pass.bounds[pass.outputs] - pass.bounds[0];
+  const int64_t cost = (taps / pass.outputs + 1) * pass.inner;  // of a line
   if (pass.inner >= kCount) {
     parallel_for(pass.outer * pass.outputs, kTaskElements / cost, [&](int64_t begin, int64_t end) {
       combine_lines(pass, weights, from, to, begin, end);

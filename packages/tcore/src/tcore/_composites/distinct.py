@@ -23,13 +23,17 @@ class _Groups(NamedTuple):
         return tensors if len(tensors) > 1 else self.values
 
 
+def _masked_block(items: Tensor) -> int:
+    """The positions that a mask selects take 8 bytes each, however narrow the items are."""
+    return _BLOCK if items.element_size() > 2 else _BLOCK // 4
+
+
 def _kept(items: Tensor, mask: Tensor) -> Tensor:
     """`items[mask]`, without its table of all the positions."""
     is_vector = items.ndim == 1 and items.is_contiguous() and items.device.type == "cpu"
     if is_vector or len(items) <= _BLOCK or items.requires_grad:
         return items[mask]
-    # The positions of a block take 8 bytes each, however narrow the items are.
-    block = _BLOCK if items.element_size() > 2 else _BLOCK // 4
+    block = _masked_block(items)
     masks = mask.split(block)
     sizes = [int(part.count_nonzero()) for part in masks]
     kept = items.new_empty((sum(sizes), *items.shape[1:]))
@@ -40,7 +44,8 @@ def _kept(items: Tensor, mask: Tensor) -> Tensor:
 
 def _first_of_runs(vector: Tensor) -> Tensor:
     """With no whole mask: each block is compared once to size the result, and again to fill it."""
-    blocks = list(zip(vector[1:].split(_BLOCK), vector[:-1].split(_BLOCK), strict=True))
+    size = _masked_block(vector)
+    blocks = list(zip(vector[1:].split(size), vector[:-1].split(size), strict=True))
     sizes = [int((later != earlier).count_nonzero()) for later, earlier in blocks]
     values = vector.new_empty(1 + sum(sizes))
     values[0] = vector[0]

@@ -6,6 +6,7 @@ import math
 
 from tcore import Tensor, ops
 from tcore._matrices import check_shape, diagonal, identity, take_rows
+from tcore._slabs import is_large_plain
 
 Needs = tuple[bool, bool]
 Pair = tuple[Tensor | None, Tensor | None]
@@ -213,6 +214,8 @@ def svd(
     """
     k = S.size(-1)
     U, grad_U, Vh, grad_Vh = U[..., :k], grad_U[..., :k], Vh[..., :k, :], grad_Vh[..., :k, :]
+    if is_large_plain(U, grad_U, grad_S, grad_Vh, S, Vh) and not (grad_U.any() or grad_Vh.any()):
+        return U * grad_S.unsqueeze(-2) @ Vh
     left, right = U.mH @ grad_U, Vh @ grad_Vh.mH
     _check_phase(left, right)
     unused, row, column = _unused(grad_U, grad_Vh), S.unsqueeze(-2), S.unsqueeze(-1)

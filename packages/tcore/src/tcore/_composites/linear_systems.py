@@ -200,8 +200,15 @@ def cholesky_ex(A: Tensor, upper: bool, check_errors: bool) -> tuple[Tensor, Ten
 
 def cholesky_solve(B: Tensor, factor: Tensor, upper: bool) -> Tensor:
     check_system(factor, B)
-    L, U = (factor.mH, factor) if upper else (factor, factor.mH)
-    return ops._solve_triangular(U, ops._solve_triangular(L, B, False, False), True, False)
+
+    def by_factor(X: Tensor) -> Tensor:
+        return ops._solve_triangular(factor, X, upper, False)
+
+    def by_adjoint(X: Tensor) -> Tensor:
+        """The conjugates are of the right-hand sides, which are usually the smaller."""
+        return ops._solve_triangular(factor.mT, X.conj(), not upper, False).conj()
+
+    return by_factor(by_adjoint(B)) if upper else by_adjoint(by_factor(B))
 
 
 def cholesky_inverse(factor: Tensor, upper: bool) -> Tensor:

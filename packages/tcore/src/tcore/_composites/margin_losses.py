@@ -8,7 +8,8 @@ import tcore
 from tcore import Tensor, ops
 from tcore._composites.distances import pairwise_distance
 from tcore._composites.losses import NONE, reduced
-from tcore._widening import alike, slabbed, widens_itself
+from tcore._slabs import is_large_plain
+from tcore._widening import alike, slabbed, wide, widens_itself
 
 _BLOCK_ELEMENTS = 1 << 15
 
@@ -34,6 +35,14 @@ def hinge_embedding_loss(input: Tensor, target: Tensor, margin: float, reduction
     return reduced(apart + ops.where(target != -1, input, 0), reduction)
 
 
+def _cosines(a: Tensor, b: Tensor) -> Tensor:
+    """Of each product one factor stays a half, which is less to save for the backward pass."""
+    x = wide(a)
+    squares = (ops.sum(x * a, -1) + 1e-12) * (ops.sum(wide(b) * b, -1) + 1e-12)
+    return ops.sum(x * b, -1) / squares.sqrt()
+
+
+@widens_itself
 def cosine_embedding_loss(
     input1: Tensor, input2: Tensor, target: Tensor, margin: float, reduction: int
 ) -> Tensor:
@@ -42,8 +51,11 @@ def cosine_embedding_loss(
             "needs inputs (batch, features) and a target (batch,), or all without the batch, "
             f"but the shapes are {_shapes(input1, input2, target)}"
         )
-    squares = [ops.sum(x * x, -1) + 1e-12 for x in (input1, input2)]
-    cosine = ops.sum(input1 * input2, -1) / (squares[0] * squares[1]).sqrt()
+    is_batch = input1.ndim == 2 and input1.shape == input2.shape
+    if is_batch and input1.element_size() == 2 and is_large_plain(input1.detach()):
+        cosine = tcore.cat(list(map(_cosines, input1.chunk(16), input2.chunk(16))))
+    else:
+        cosine = _cosines(input1, input2)
     apart = ops.where(target == -1, (cosine - margin).clamp_min(0), 0)
     return reduced(ops.where(target == 1, 1 - cosine, apart), reduction)
 
@@ -96,8 +108,13 @@ def _excess(rows: Tensor, index: Tensor, margin: float) -> Tensor:
 
 
 def margin_sums(rows: Tensor, index: Tensor, p: float, margin: float) -> Tensor:
-    excess = _excess(rows, index, margin)
-    return ops.sum(excess if p == 1 else excess.square_(), 1)
+    def sums(scores: Tensor, classes: Tensor) -> Tensor:
+        excess = _excess(scores, classes, margin)
+        return ops.sum(excess if p == 1 else excess.square_(), 1)
+
+    if not is_large_plain(rows):
+        return sums(rows, index)
+    return tcore.cat(list(map(sums, rows.chunk(32), index.chunk(32))))
 
 
 def margin_sums_backward(

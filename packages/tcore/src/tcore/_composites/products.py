@@ -9,7 +9,7 @@ import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import wrap_dims
 from tcore._slabs import is_large_plain
-from tcore._widening import Slabs, slabbed
+from tcore._widening import Slabs, slabbed, wide
 
 
 def _shapes(*tensors: Tensor) -> str:
@@ -84,8 +84,24 @@ def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, beta: complex, alpha: 
         raise RuntimeError(
             f"expected the shapes (b, n, m) and (b, m, p), not {_shapes(batch1, batch2)}"
         )
-    left, right = batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1)
-    return ops.addmm(input, left, right, beta=beta, alpha=alpha)
+
+    def added(total: Tensor, a: Tensor, b: Tensor, factor: complex) -> Tensor:
+        return ops.addmm(
+            total, a.transpose(0, 1).flatten(1), b.flatten(0, 1), beta=factor, alpha=alpha
+        )
+
+    # Joining the matrices copies them, so a batch that outweighs the result goes in parts.
+    is_long = len(batch1) > 1 and batch1.shape[0] * batch1.shape[2] > 4 * batch2.shape[2]
+    if not (
+        is_long
+        and input.dtype == batch1.dtype == batch2.dtype
+        and is_large_plain(batch1, batch2, input)
+    ):
+        return added(input, batch1, batch2, beta)
+    total = wide(input)
+    for i, (a, b) in enumerate(zip(batch1.chunk(64), batch2.chunk(64), strict=True)):
+        total = added(total, wide(a), wide(b), 1 if i else beta)
+    return total.to(input.dtype)
 
 
 def _rows_of_addr(input: Tensor, vec1: Tensor, vec2: Tensor, *_: complex) -> Slabs | None:

@@ -89,10 +89,11 @@ def _norm_by_slabs(input: Tensor, order: float, dims: Sequence[int], keepdim: bo
         )
 
     def total(part: Tensor) -> Tensor:
-        sizes = wide(ops.abs(part))
         if order == 0:
-            sizes.masked_fill_(sizes != 0, 1)
-        return ops.sum(sizes if order in (0, 1) else sizes.pow_(order), dims, True)
+            summed = tcore.promote_types(part.dtype.to_real(), tcore.float32)
+            return ops.sum(part != 0, dims, True, dtype=summed)
+        sizes = wide(ops.abs(part))
+        return ops.sum(sizes if order == 1 else sizes.pow_(order), dims, True)
 
     sums = reduce_by_slabs(input, dims, keepdim, 32, total, ops.add)
     return (sums if order in (0, 1) else sums.pow_(1 / order)).to(input.dtype.to_real())

@@ -73,7 +73,8 @@ def pinv_by_rcond(A: Tensor, rcond: Tensor | float, hermitian: bool) -> Tensor:
 
 def _solve_by_qr(A: Tensor, B: Tensor, rcond: float) -> Tensor | None:
     """The shortest solutions, or None unless every matrix is clearly of full rank."""
-    (m, n), X = A.shape[-2:], new_solutions(A, B)
+    m, n = A.shape[-2:]
+    new_solutions(A, B)  # for its checks; until it is filled, the memory can serve other steps
     packed, tau = ops._householder_factor(A if m >= n else A.mH)
     # R's diagonal alone can hide a small singular value. The estimate is low, hence the margin of
     # two, and rounding blurs any singular value that is below the noise.
@@ -82,8 +83,11 @@ def _solve_by_qr(A: Tensor, B: Tensor, rcond: float) -> Tensor | None:
         return None
     R = packed[..., : min(m, n), :]
     if m >= n:
-        rotated = ops._reflect(packed, tau, B, True)[..., :n, :]
-        return X.copy_(ops._solve_triangular(R, rotated, True, False))
+        solved = ops._solve_triangular(
+            R, ops._reflect(packed, tau, B, True)[..., :n, :], True, False
+        )
+        return new_solutions(A, B).copy_(solved)
+    X = new_solutions(A, B)
     X[..., :m, :] = ops._solve_triangular(R.mH, B, False, False)
     X[..., m:, :] = 0
     return ops._reflect(packed, tau, X, False)
@@ -137,15 +141,18 @@ def svd_lowrank(
     """Algorithms 4.4 and 5.1 of Halko, Martinsson and Tropp (2011)."""
     check_matrices(A)
     A = A if M is None else A - M
-    if A.shape[-2] < A.shape[-1]:
-        V, S, U = svd_lowrank(A.mH, q, niter, None)
-        return U, S, V
-    probes = ops.randn((A.shape[-1], 6 if q is None else q), dtype=A.dtype, device=A.device)
-    basis = ops.linalg_qr(A @ probes)[0]
+    is_wide = A.shape[-2] < A.shape[-1]
+
+    def times(X: Tensor, adjoint: bool) -> Tensor:
+        """By whichever of A and its adjoint is tall, or by the other, with no conjugate of A."""
+        return A @ X if adjoint == is_wide else (X.mH @ A).mH
+
+    probes = ops.randn((min(A.shape[-2:]), 6 if q is None else q), dtype=A.dtype, device=A.device)
+    basis = ops.linalg_qr(times(probes, False))[0]
     for _ in range(2 if niter is None else niter):
-        basis = ops.linalg_qr(A @ ops.linalg_qr(A.mH @ basis)[0])[0]
-    U, S, Vh = ops.linalg_svd(basis.mH @ A, False)
-    return basis @ U, S, Vh.mH
+        basis = ops.linalg_qr(times(ops.linalg_qr(times(basis, True))[0], False))[0]
+    U, S, Vh = ops.linalg_svd(times(basis, True).mH, False)
+    return (Vh.mH, S, basis @ U) if is_wide else (basis @ U, S, Vh.mH)
 
 
 def pca_lowrank(
