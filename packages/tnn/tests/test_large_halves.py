@@ -36,6 +36,8 @@ LAYERS = {
     "shrinking": (resize((211, 300)), (1, 2, 500, 601)),
     "shrinking a lot": (resize((40, 9)), (1, 1, 900, 601)),
     "shrinking to a few rows": (resize((5, 300)), (1, 1, 900, 601)),
+    "taller and narrower": (resize((700, 90)), (1, 1, 211, 601)),
+    "volumes": (lambda x: F.interpolate(x, (40, 90, 33), mode="trilinear"), (1, 1, 70, 50, 61)),
     "growing": (resize((500, 601)), (1, 2, 211, 300)),
     "channels last": (resize((40, 33), tcore.channels_last), (1, 300, 21, 20)),
     "few channels last": (resize((60, 70), tcore.channels_last), (2, 5, 131, 150)),

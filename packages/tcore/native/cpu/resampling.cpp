@@ -13,52 +13,82 @@
 namespace tc::cpu {
 namespace {
 
+struct Pass {
+  int64_t dim;  // in the order of memory
+  shapes::Taps taps;
+};
+
 // Computes the outputs from `start` on, between any dtypes and layouts. `firsts` has the first
 // input of each, as a position in `from`.
-void run_pass(const Tensor& from, int64_t dim, const shapes::Taps& taps, int64_t start,
-              const int64_t* firsts, Dtype dtype, const Tensor& to) {
-  const ResamplePass pass{count_elements(from.shape().first(dim)),
-                          from.size(dim),
-                          to.size(dim),
-                          count_elements(from.shape().from(dim + 1)),
-                          firsts,
-                          taps.bounds.data<int64_t>() + start,
-                          taps.shift};
+void run_pass(const Tensor& from, const Pass& pass, int64_t start, const int64_t* firsts,
+              Dtype dtype, const Tensor& to) {
+  const ResamplePass raw{count_elements(from.shape().first(pass.dim)),
+                         from.size(pass.dim),
+                         to.size(pass.dim),
+                         count_elements(from.shape().from(pass.dim + 1)),
+                         firsts,
+                         pass.taps.bounds.data<int64_t>() + start,
+                         pass.taps.shift};
   const Tensor source = contiguous(from, dtype);
   const Staged target(to, dtype);
   with_type<kFullFloats | set_of(Dtype::UInt8)>(dtype, [&]<class S>() {
     using T = std::conditional_t<std::is_integral_v<S>, int32_t, S>;
     TC_ACTIVE_ISA(
-        resample_pass<S, T>(pass, taps.weights.data<T>(), source.data<S>(), target.data<S>()));
+        resample_pass<S, T>(raw, pass.taps.weights.data<T>(), source.data<S>(), target.data<S>()));
   });
   target.commit();
 }
 
-// A whole pass. Halves are converted a strip at a time.
-void run_pass_in_strips(const Tensor& from, int64_t dim, const shapes::Taps& taps, Dtype dtype,
-                        const Tensor& to) {
-  const int64_t *firsts = taps.first.data<int64_t>(), *bounds = taps.bounds.data<int64_t>();
-  const int64_t larger = std::max(from.numel(), to.numel()), most = piece_size(larger);
-  const int64_t last = from.rank() - 1;
-  const int64_t cut = dim == last ? last - 1 : to.size(dim) >= 32 ? dim : last;
-  if ((from.dtype() == dtype && to.dtype() == dtype) || larger <= 2 * most || to.size(cut) < 32) {
-    return run_pass(from, dim, taps, 0, firsts, dtype, to);
+// The inputs that a strip of outputs reads. `firsts` gets the first of each, counted from there.
+Slab inputs_of(const Slab& strip, const shapes::Taps& taps, const Tensor& from,
+               std::vector<int64_t>& firsts) {
+  const int64_t *first = taps.first.data<int64_t>(), *bounds = taps.bounds.data<int64_t>();
+  int64_t low = from.size(strip.dim) - 1, high = 0;
+  for (int64_t i = strip.start; i < strip.start + strip.length; ++i) {
+    if (bounds[i] == bounds[i + 1]) continue;
+    low = std::min(low, first[i]), high = std::max(high, first[i] + bounds[i + 1] - bounds[i]);
   }
-  const auto visit = [&](const Slab& slab) {
-    if (cut != dim)
-      return run_pass(slab.rows_of(from), dim, taps, 0, firsts, dtype, slab.rows_of(to));
-    // Only the inputs that these outputs read.
-    int64_t low = from.size(dim) - 1, high = 0;
-    for (int64_t i = slab.start; i < slab.start + slab.length; ++i) {
-      if (bounds[i] == bounds[i + 1]) continue;
-      low = std::min(low, firsts[i]), high = std::max(high, firsts[i] + bounds[i + 1] - bounds[i]);
-    }
-    std::vector<int64_t> moved(firsts + slab.start, firsts + slab.start + slab.length);
-    for (int64_t& first : moved) first -= low;
-    const Slab read{from.shape(), dim, low, std::max<int64_t>(high - low, 1)};
-    run_pass(read.rows_of(from), dim, taps, slab.start, moved.data(), dtype, slab.rows_of(to));
+  firsts.assign(first + strip.start, first + strip.start + strip.length);
+  for (int64_t& position : firsts) position -= low;
+  return {from.shape(), strip.dim, low, std::max<int64_t>(high - low, 1)};
+}
+
+// Halves are converted a strip at a time. A strip of a pass's own outputs also goes through the
+// later passes on its own.
+void run_passes(const Tensor& from, Span<Pass> passes, Dtype dtype, const Tensor& to) {
+  const Pass& pass = passes[0];
+  const auto then_the_rest = [&](const Tensor& target, const auto& fill_with_pass) {
+    if (passes.size() == 1) return fill_with_pass(target);
+    Dims shape = from.shape();
+    shape[pass.dim] = target.size(pass.dim);
+    const Tensor between = empty(shape, dtype);
+    fill_with_pass(between);
+    run_passes(between, passes.from(1), dtype, target);
   };
-  for_each_slab(to.shape(), cut, visit, to.numel() / (larger / most));
+  const int64_t larger = std::max(from.numel(), to.numel()), strips = larger / piece_size(larger);
+  const bool converts = from.dtype() != dtype || (passes.size() == 1 && to.dtype() != dtype);
+  const int64_t last = from.rank() - 1;
+  if (converts && strips > 1 && pass.dim != last && to.size(pass.dim) >= 32) {
+    std::vector<int64_t> firsts;
+    const auto visit = [&](const Slab& strip) {
+      const Tensor source = inputs_of(strip, pass.taps, from, firsts).rows_of(from);
+      then_the_rest(strip.rows_of(to), [&](const Tensor& target) {
+        run_pass(source, pass, strip.start, firsts.data(), dtype, target);
+      });
+    };
+    return for_each_slab(to.shape(), pass.dim, visit, to.numel() / strips);
+  }
+  const int64_t* const firsts = pass.taps.first.data<int64_t>();
+  const int64_t cut = pass.dim == last ? last - 1 : last;
+  then_the_rest(to, [&](const Tensor& target) {
+    if (!converts || strips < 2 || target.size(cut) < 32) {
+      return run_pass(from, pass, 0, firsts, dtype, target);
+    }
+    const auto visit = [&](const Slab& strip) {
+      run_pass(strip.rows_of(from), pass, 0, firsts, dtype, strip.rows_of(target));
+    };
+    for_each_slab(target.shape(), cut, visit, target.numel() / strips);
+  });
 }
 
 void resize(const Tensor& source, std::string_view name, bool align_corners, Span<double> scales,
@@ -84,24 +114,17 @@ void resize(const Tensor& source, std::string_view name, bool align_corners, Spa
   if (order.empty()) return copy(result, source);
 
   const MemoryFormat format = source.suggested_format();
-  std::vector<shapes::Taps> taps;
+  std::vector<Pass> passes;
   for (const int64_t dim : order) {
-    taps.push_back(shapes::taps_of(axis(dim), dtype));
-    if (is_gradient) taps.back() = shapes::transposed(taps.back(), result.size(dim));
+    const shapes::Taps taps = shapes::taps_of(axis(dim), dtype);
+    passes.push_back({dim - (format != MemoryFormat::Contiguous),
+                      is_gradient ? shapes::transposed(taps, result.size(dim)) : taps});
   }
   // A few planes go through all the passes together, so that what lies between those stays small.
   const bool grows = result.numel() > source.numel();
   const auto resize_planes = [&](const auto& pieces) {
-    const Tensor target = in_memory_order(pieces[!grows], format);
-    Tensor from = in_memory_order(pieces[grows], format);
-    for (int64_t i = 0; i < order.size(); ++i) {
-      const int64_t in_memory = order[i] - (format != MemoryFormat::Contiguous);
-      Dims shape = from.shape();
-      shape[in_memory] = result.size(order[i]);
-      const Tensor to = i + 1 == order.size() ? target : empty(shape, dtype);
-      run_pass_in_strips(from, in_memory, taps[i], dtype, to);
-      from = to;
-    }
+    run_passes(in_memory_order(pieces[grows], format), {passes.data(), int64_t(passes.size())},
+               dtype, in_memory_order(pieces[!grows], format));
   };
   const std::array both = grows ? std::array{result, source} : std::array{source, result};
   if (format == MemoryFormat::Contiguous || source.dtype() != dtype) {
