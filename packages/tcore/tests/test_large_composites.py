@@ -144,3 +144,11 @@ def test_addbmm_of_a_long_batch(dtype):
     (x, a), (y, b) = draw(130, 70, 60, dtype=dtype), draw(130, 60, 9, dtype=dtype, seed=1)
     z, c = draw(9, dtype=dtype)
     assert_close(tcore.addbmm(z, x, y, beta=30, alpha=2), 30 * c + 2 * (a @ b).sum(0), dtype)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [((9, 5), (8, 3)), ((2, 4, 2), (8, 7)), ((8, 1), (8, 2)), ((8, 0), (8, 2))]
+)
+def test_kron_of_many_short_rows(first, second):
+    (x, a), (y, b) = draw(*first), draw(*second, seed=1)
+    assert_array_equal(tcore.kron(x, y).numpy(), np.kron(a, b).astype(np.float32))

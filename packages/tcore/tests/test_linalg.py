@@ -366,7 +366,7 @@ def test_a_tiny_imaginary_pivot_is_inverted():
 def test_ldl_pivots_across_its_panels(phase, hermitian):
     a, other, b = np.random.default_rng(0).normal(size=(3, 150, 150))
     a = a + phase * other
-    a, b = a + (a.conj().T if hermitian else a.T), b[:, :2].astype(a.dtype)
+    a, b = a + (a.conj().T if hermitian else a.T), b[:, :70].astype(a.dtype)
     factors, pivots = tcore.linalg.ldl_factor(tcore.tensor(a), hermitian=hermitian)
     assert (pivots < 0).any()
     x = tcore.linalg.ldl_solve(factors, pivots, tcore.tensor(b), hermitian=hermitian)

@@ -159,37 +159,46 @@ void check_pivots(const int32_t* pivots, int64_t n) {
   }
 }
 
-// The factors must be column-major.
+// The factors must be column-major, and the right-hand sides `x` row-major.
 template <class T>
-void solve(const Symmetric<T>& a, const int32_t* pivots, T* x) {
-  const int64_t n = a.rows;
+void solve(const Symmetric<T>& a, const int32_t* pivots, Matrix<T> x) {
+  const int64_t n = a.rows, width = x.columns;
   const auto partner = [&](int64_t k) { return (pivots[k] < 0 ? -pivots[k] : pivots[k]) - 1; };
   for (int64_t k = 0, last; k < n; k = last + 1) {
     last = k + (pivots[k] < 0);
-    std::swap(x[last], x[partner(k)]);
+    x.swap_rows(last, partner(k));
     for (int64_t j = k; j <= last; ++j) {
-      subtract_multiple(x + last + 1, &a(last, j) + 1, x[j], n - last - 1);
+      for (int64_t i = last + 1; i < n; ++i) subtract_multiple(&x(i, 0), &x(j, 0), a(i, j), width);
     }
-    if (last == k) {
-      x[k] = x[k] / a.diagonal(k);
-    } else {
-      solve_pair(a(k, k), a.mirrored(a(last, k)), a(last, k), a(last, last), x[k], x[last]);
+    if (last == k) divide_by(&x(k, 0), a.diagonal(k), width);
+    for (int64_t c = 0; last > k && c < width; ++c) {
+      solve_pair(a(k, k), a.mirrored(a(last, k)), a(last, k), a(last, last), x(k, c), x(last, c));
     }
   }
   for (int64_t last = n - 1, k; last >= 0; last = k - 1) {
     k = last - (pivots[last] < 0);
     for (int64_t j = k; j <= last; ++j) {
-      T totals[kRun] = {};
-      const T* const column = &a(0, j);
-      int64_t i = last + 1;
-      for (; i + kRun <= n; i += kRun) {
-        for (int r = 0; r < kRun; ++r) totals[r] += a.mirrored(column[i + r]) * x[i + r];
+      for (int64_t i = last + 1; i < n; ++i) {
+        subtract_multiple(&x(j, 0), &x(i, 0), a.mirrored(a(i, j)), width);
       }
-      for (; i < n; ++i) x[j] = x[j] - a.mirrored(column[i]) * x[i];
-      for (const T total : totals) x[j] = x[j] - total;
     }
-    std::swap(x[last], x[partner(last)]);
+    x.swap_rows(last, partner(last));
   }
+}
+
+// Some columns side by side, so that they share each pass over the factors.
+template <class T>
+void solve_columns(const Symmetric<T>& a, const int32_t* pivots, Matrix<T> columns) {
+  const Scratch<T> memory(columns.rows * columns.columns);
+  const Matrix<T> x{memory.data(), columns.rows, columns.columns, columns.columns, 1};
+  const auto assign = [](Matrix<T> to, Matrix<T> from) {
+    for (int64_t i = 0; i < to.rows; ++i) {
+      for (int64_t j = 0; j < to.columns; ++j) to(i, j) = from(i, j);
+    }
+  };
+  assign(x, columns);
+  solve(a, pivots, x);
+  assign(columns, x);
 }
 
 Tensor transposed(const Tensor& tensor) {
@@ -224,8 +233,8 @@ void ldl_solve(const Tensor& factors, const Tensor& pivots, const Tensor& b, boo
       const Symmetric<T> a{matrix_at<T>(columns, batch_offset(columns, 2, result, i)), hermitian};
       const int32_t* const exchanges = dense.data<int32_t>() + batch_offset(dense, 1, result, i);
       check_pivots(exchanges, n);
-      parallel_for(x.columns, (1 << 14) / n / n, [&](int64_t j, int64_t end) {
-        for (; j < end; ++j) solve(a, exchanges, &x(0, j));
+      parallel_for(x.columns, 64, [&](int64_t j, int64_t end) {
+        solve_columns(a, exchanges, x.block(0, j, n, end - j));
       });
     });
   });

@@ -11,7 +11,7 @@ from tcore._slabs import is_large_plain, spans
 
 _HALVES = (tcore.float16, tcore.bfloat16)
 _Result = TypeVar("_Result")
-_Body = TypeVar("_Body", bound=Callable[..., Tensor])
+_Body = TypeVar("_Body", bound=Callable[..., Any])
 _SLAB_COUNT = 16
 
 

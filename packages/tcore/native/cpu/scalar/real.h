@@ -227,7 +227,8 @@ inline bool bitwise_not(bool a) { return !a; }
 // A count that is negative or too large shifts every bit out.
 template <Integral T>
 T bitwise_left_shift(T a, T count) {
-  return uint64_t(count) < 8 * sizeof(T) ? T(Wrapping<T>(a) << count) : T(0);
+  const Wrapping<T> kept = -Wrapping<T>(uint64_t(count) < 8 * sizeof(T));  // a mask, not a branch
+  return T(Wrapping<T>(a) << (count & (8 * sizeof(T) - 1)) & kept);
 }
 
 template <Integral T>

@@ -75,8 +75,12 @@ def kron(input: Tensor, other: Tensor) -> Tensor:
     left = [size for m, n in pairs for size in [m] * (m != 1) + [1] * (n != 1)]
     right = [size for m, n in pairs for size in [1] * (m != 1) + [n] * (n != 1)]
     dtype = tcore.result_type(input, other)
-    product = input.to(dtype).contiguous().view(left) * other.to(dtype).contiguous().view(right)
-    return ops._unsafe_view(product, [m * n for m, n in pairs])
+    a, b = input.to(dtype).contiguous().view(left), other.to(dtype).contiguous().view(right)
+    # Short rows are slow, so the last two dimensions are joined if that leaves the factors small.
+    if min(math.prod(blocks[:-1]), math.prod(within[:-1])) >= 8 and min(pairs[-1]) > 1:
+        a = a.expand(*left[:-1], within[-1]).flatten(-2)
+        b = b.expand(*right[:-2], blocks[-1], -1).flatten(-2)
+    return ops._unsafe_view(a * b, [m * n for m, n in pairs])
 
 
 def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, beta: complex, alpha: complex) -> Tensor:

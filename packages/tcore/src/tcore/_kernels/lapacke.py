@@ -38,7 +38,7 @@ def _to_c(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return ctypes.c_void_p(value.ctypes.data)
     if isinstance(value, np.floating):
-        return np.ctypeslib.as_ctypes_type(value.dtype)(value)
+        return np.ctypeslib.as_ctypes_type(value.dtype)(float(value))
     return ctypes.c_char(value.encode()) if isinstance(value, str) else ctypes.c_int64(value)
 
 
