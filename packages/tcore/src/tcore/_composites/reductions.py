@@ -82,10 +82,11 @@ def _power_norm(sizes: Tensor, order: float, dim: Dims, keepdim: bool) -> Tensor
 
 
 def _norm_by_slabs(input: Tensor, order: float, dims: Sequence[int], keepdim: bool) -> Tensor:
+    count = 32 if input.element_size() <= 4 else 64
     if math.isinf(order):
         extreme, combine = (ops.amax, ops.maximum) if order > 0 else (ops.amin, ops.minimum)
         return reduce_by_slabs(
-            input, dims, keepdim, 32, lambda x: extreme(ops.abs(x), dims, True), combine
+            input, dims, keepdim, count, lambda x: extreme(ops.abs(x), dims, True), combine
         )
 
     def total(part: Tensor) -> Tensor:
@@ -95,7 +96,7 @@ def _norm_by_slabs(input: Tensor, order: float, dims: Sequence[int], keepdim: bo
         sizes = wide(ops.abs(part))
         return ops.sum(sizes if order == 1 else sizes.pow_(order), dims, True)
 
-    sums = reduce_by_slabs(input, dims, keepdim, 32, total, ops.add)
+    sums = reduce_by_slabs(input, dims, keepdim, count, total, ops.add)
     return (sums if order in (0, 1) else sums.pow_(1 / order)).to(input.dtype.to_real())
 
 
