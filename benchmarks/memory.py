@@ -4,9 +4,10 @@
 
 A pattern is a regular expression, searched for in names such as "bfloat16 line cumsum(x, -1)".
 The calls are in memory_calls.py; those that PyTorch refuses for a dtype are left out. Each runs in
-a fresh fork, on one thread. Memory is the growth of the peak resident size, results included, and
-time is CPU time. The exit status is 1 if a call fails or takes more than twice PyTorch's memory.
-One that takes more than four times PyTorch's time is flagged. This needs Linux with glibc.
+a fresh fork, on one thread. Memory is the peak growth of resident pages, results included, as
+resident.c counts them, and time is CPU time. The exit status is 1 if a call fails or takes more
+than twice PyTorch's memory. One that takes more than four times PyTorch's time is flagged. This
+needs Linux with glibc, and a C compiler.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -30,8 +32,8 @@ from typing import Any, NamedTuple
 from memory_calls import Case, cases, inputs
 
 MEMORY_RATIO, TIME_RATIO = 2, 4
-# The kernel counts resident pages in batches of 128 KiB for each processor.
-NOISE_MIB, NOISE_MS = 0.4, 0.2
+# Where PyTorch needs next to nothing, twice that would leave no room for a buffer in the cache.
+SCRATCH_MIB, NOISE_MS = 0.4, 0.2
 SIDE = 1000
 REPEAT_MS, MOST_REPEATS, TIMEOUT_SECONDS = 8, 3, 120
 PR_SET_THP_DISABLE = 41
@@ -43,39 +45,27 @@ class Cost(NamedTuple):
     ms: float
 
 
-def resident_mib() -> tuple[float, float]:
-    """The peak, and the present size of mapped files, which is code that a first call pages in."""
-    status = Path("/proc/self/status").read_text()
-    peak, files = re.findall(r"(?:VmHWM|RssFile):\s+(\d+)", status)
-    return int(peak) / 1024, int(files) / 1024
-
-
 def cpu_ms(call: Callable[[], Any]) -> float:
     start = time.process_time()
     call()
     return (time.process_time() - start) * 1e3
 
 
-def measure(call: Callable[[], Any]) -> Cost:
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    peak, files = resident_mib()
+def measure(call: Callable[[], Any], libc: ctypes.CDLL) -> Cost:
+    libc.malloc_trim(0)
+    libc.start_watching()
+    call()
+    kib = libc.stop_watching()
     times = [cpu_ms(call)]
-    new_peak, new_files = resident_mib()
-    # The first call pays for fresh pages, which matters unless it is slow anyway.
-    if times[0] < 10 * REPEAT_MS:
+    while sum(times) < REPEAT_MS and len(times) < MOST_REPEATS:
         times.append(cpu_ms(call))
-    while sum(times[1:]) < REPEAT_MS and 1 < len(times) <= MOST_REPEATS:
-        times.append(cpu_ms(call))
-    return Cost(max(new_peak - peak - (new_files - files), 0), min(times))
+    return Cost(kib / 1024, min(times))
 
 
 def serve(chosen: list[Case]) -> None:
     """Print a line for each case: its cost, or why it has none."""
     libc = ctypes.CDLL(None)
     libc.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)  # huge pages would round growth to 2 MiB
-    # The kernel's count of pages lags on each processor that a process has used.
-    processors = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, [processors[-1 if "tcore" in sys.modules else 0]])
     warnings.simplefilter("ignore")
     torch = importlib.import_module("torch")
     torch.set_num_threads(1)
@@ -90,8 +80,7 @@ def serve(chosen: list[Case]) -> None:
             eval(code, small)
         except Exception as error:
             return repr(error)
-        libc.malloc_trim(0)
-        return measure(functools.partial(eval, code, large))
+        return measure(functools.partial(eval, code, large), libc)
 
     for case in chosen:
         sides = [names(case.dtype, case.layout, side) for side in (case.warm_up_side, SIDE)]
@@ -107,18 +96,25 @@ def serve(chosen: list[Case]) -> None:
 
 
 def verdicts(ours: Cost, theirs: Cost) -> list[str]:
-    over = ours.mib > MEMORY_RATIO * theirs.mib + NOISE_MIB
+    over = ours.mib > MEMORY_RATIO * theirs.mib + SCRATCH_MIB
     slow = ours.ms > TIME_RATIO * theirs.ms + NOISE_MS
     return ["over"] * over + ["slow"] * slow
 
 
-def compare(chosen: list[Case], shows_all: bool) -> bool:
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+def build_watcher(folder: str) -> str:
+    library, source = f"{folder}/resident.so", Path(__file__).with_name("resident.c")
+    flags = ["-O2", "-shared", "-fPIC", "-o", library]
+    subprocess.run([*os.environ.get("CC", "cc").split(), *flags, source], check=True)
+    return library
+
+
+def compare(chosen: list[Case], shows_all: bool, watcher: str) -> bool:
+    settings = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LD_PRELOAD": watcher}
     workers = [
         subprocess.Popen(
             [sys.executable, *prefix, __file__, "--worker", *sys.argv[1:]],
             stdout=subprocess.PIPE,
-            env=environment,
+            env=os.environ | settings,
         )
         for prefix in RUNNERS.values()
     ]
@@ -135,7 +131,7 @@ def compare(chosen: list[Case], shows_all: bool) -> bool:
         else:
             theirs, ours = Cost(*first), Cost(*second)
             found = verdicts(ours, theirs)
-            figures = f"{theirs.mib:8.1f}{ours.mib:8.1f} MiB {theirs.ms:8.1f}{ours.ms:8.1f} ms"
+            figures = f"{theirs.mib:8.2f}{ours.mib:8.2f} MiB {theirs.ms:8.1f}{ours.ms:8.1f} ms"
         for word in ["compared", *found]:
             counts[word] += 1
         if found or shows_all:
@@ -157,9 +153,10 @@ def main() -> None:
     chosen = [case for case in cases() if any(re.search(p, case.name) for p in options.patterns)]
     if not chosen:
         parser.error(f"no call matches {options.patterns}")
-    if not options.worker:
-        sys.exit(0 if compare(chosen, options.all) else 1)
-    serve(chosen)
+    if options.worker:
+        return serve(chosen)
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(0 if compare(chosen, options.all, build_watcher(folder)) else 1)
 
 
 if __name__ == "__main__":
