@@ -26,11 +26,11 @@ def _pointwise(entry: Entry) -> dict[str, str]:
         return f"{len(chosen)}, {{{', '.join(str(arguments.index(a)) for a in chosen)}}}"
 
     is_special = SPECIAL_FUNCTIONS & set(re.findall(r"(\w+)\(", kernel.body))
-    compares = json.dumps(pointwise.compares(entry))
+    rounds = json.dumps(pointwise.rounds(entry))
     return {
         "names": _names(entry),
         "file": "special.cuh" if is_special else "pointwise.cuh",
-        "source": json.dumps(fill("cuda_functor.j2", kernel=kernel, compares=compares)),
+        "source": json.dumps(fill("cuda_functor.j2", kernel=kernel, rounds=rounds)),
         "positions": f"{positions(operands_of(arguments))}, {positions(parameters_of(arguments))}",
     }
 

@@ -6,6 +6,7 @@ import ast
 from dataclasses import replace
 
 from codegen.entry import Entry, names_in, parse_expression
+from codegen.kernel_expressions import parameters_of
 from codegen.signature import Argument, Result, Signature, Type
 
 
@@ -51,17 +52,18 @@ def fused_partial(entry: Entry, name: str) -> Entry | None:
     if _tensor_operations(product, {a.name for a in known if a.type.base == "Tensor"}) <= 1:
         return None
     used = names_in(product)
-    arguments = [replace(a, default=None, keyword_only=False) for a in known if a.name in used]
+    arguments = tuple(replace(a, default=None, keyword_only=False) for a in known if a.name in used)
     label = f"{entry.op.full_name.replace('.', '_')}_grad_{name}"
     operands = {a.name for a in arguments if a.type.base == "Tensor"} - {"grad"}
+    only_compares = not operands & _used_uncompared(product) and not parameters_of(arguments)
     rule = {
         "dtypes": ["floating"],
         "expr": ast.unparse(product),
         "simd": entry.pointwise.get("simd", False),
-        # As the formula's own comparisons would.
-        "compares": not operands & _used_uncompared(product),
+        # As the op does, or as the formula's own comparisons of tensors would.
+        "rounds": entry.pointwise.get("rounds", only_compares),
     }
     if any(argument.type.base == "str" for argument in arguments):
         rule["choices"] = entry.pointwise.get("choices", [])
-    signature = Signature(label, "default", tuple(arguments), (Result("", tensor),))
+    signature = Signature(label, "default", arguments, (Result("", tensor),))
     return Entry(entry.family, entry.where, signature, pointwise=rule)

@@ -15,7 +15,8 @@ choices       What the string argument may be.
 rule          A function in `shapes/pointwise_rules.cpp` with further checks.
 contiguous    A new result is contiguous, whatever the operands' layout.
 exact_out     A tensor that is written must have just the result's dtype.
-compares      Numbers are rounded as the elements are, which a `bool` result implies.
+rounds        Numbers, parameters included, are first rounded as the elements are. This is for
+              functions that jump at a number, and a comparison without parameters implies it.
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ from codegen.templating import fill
 
 MOST_OPERANDS = 5
 MOST_PARAMETERS = 4
-_SWITCHES = ("simd", "simd_complex", "numbers", "contiguous", "exact_out", "compares")
+_SWITCHES = ("simd", "simd_complex", "numbers", "contiguous", "exact_out", "rounds")
 _KEYS = ("expr", "dtypes", "result", "promotes", "choices", "rule", *_SWITCHES)
 _RESULTS = {"same": "Same", "to_float": "ToFloat", "bool": "Bool", "real": "Real"}
 # For each kind of dtype: its set in C++, and the types that it is computed in.
@@ -94,8 +95,9 @@ def _check(entry: Entry) -> None:
         raise SchemaError("a pointwise op returns one new tensor")
 
 
-def compares(entry: Entry) -> bool:
-    return bool(entry.pointwise.get("compares")) or entry.pointwise.get("result") == "bool"
+def rounds(entry: Entry) -> bool:
+    compares = entry.pointwise.get("result") == "bool" and not parameters_of(entry.op.arguments)
+    return compares or bool(entry.pointwise.get("rounds"))
 
 
 def _describe(entry: Entry) -> str:
@@ -115,7 +117,7 @@ def _describe(entry: Entry) -> str:
         f"PointwiseOp::Result::{_RESULTS[rule.get('result', 'same')]}",
         json.dumps(bool(rule.get("contiguous"))),
         json.dumps(bool(rule.get("exact_out"))),
-        json.dumps(compares(entry)),
+        json.dumps(rounds(entry)),
         f"shapes::rules::{rule['rule']}" if "rule" in rule else "nullptr",
     ]
     return ", ".join(map(str, fields))

@@ -197,7 +197,11 @@
     >>> tcore.hardshrink(tcore.tensor([0.25, -2.0]))
     tensor([ 0., -2.])
   variants: [function, method, out]
-  pointwise: {dtypes: [floating], expr: "where(abs(input) <= lambd, 0, input)", simd: true}
+  pointwise:
+    dtypes: [floating]
+    expr: where(abs(input) <= lambd, 0, input)
+    rounds: true
+    simd: true
   partials: {input: "where(abs(input) <= lambd, 0, grad)"}
 
 - op: softshrink(Tensor input, Scalar lambd=0.5) -> Tensor

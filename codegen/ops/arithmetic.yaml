@@ -121,7 +121,7 @@
   also:
     - remainder.Scalar(Tensor input, Scalar other) -> Tensor
     - remainder.Scalar_Tensor(Scalar input, Tensor other) -> Tensor
-  pointwise: {dtypes: [integer, floating], expr: "remainder(input, other)"}
+  pointwise: {dtypes: [integer, floating], expr: "remainder(input, other)", rounds: true}
   partials: {input: 1, other: "-floor_divide(input, other)"}
 
 - op: fmod.Tensor(Tensor input, Tensor other) -> Tensor
@@ -133,7 +133,7 @@
   variants: [function, method, inplace, out]
   also:
     - fmod.Scalar(Tensor input, Scalar other) -> Tensor
-  pointwise: {dtypes: [integer, floating], expr: "fmod(input, other)"}
+  pointwise: {dtypes: [integer, floating], expr: "fmod(input, other)", rounds: true}
   partials: {input: 1, other: -trunc(input / other)}
 
 - op: pow.Tensor_Tensor(Tensor input, Tensor exponent) -> Tensor

@@ -123,3 +123,10 @@ def test_a_half_that_equals_its_rounded_limit_gets_the_gradient(limit, dtype, cr
     x = tcore.tensor([limit], dtype=dtype, requires_grad=True)
     total = x.clamp(limit, limit) + x.clamp_min(limit) + x.clamp_max(limit)
     assert tautograd.grad(total, x, create_graph=create_graph)[0].item() == 3
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+@pytest.mark.parametrize("dtype", [tcore.float16, tcore.bfloat16])
+def test_a_half_that_hardshrink_zeroes_gets_no_gradient(dtype, create_graph):
+    x = tcore.tensor([0.3], dtype=dtype, requires_grad=True)
+    assert tautograd.grad(x.hardshrink(0.3), x, create_graph=create_graph)[0].item() == 0

@@ -53,6 +53,14 @@ def test_a_comparison_rounds_to_the_common_dtype():
     assert (half == tcore.tensor([0, 2049])).tolist() == [False, True]
 
 
+@pytest.mark.parametrize("dtype", [float16, bfloat16])
+@pytest.mark.parametrize("number", [0.1, 0.3, 0.7])
+def test_a_number_at_which_a_function_jumps_is_rounded(number, dtype):
+    x = tcore.tensor([number, -number], dtype=dtype)
+    for result in (x % number, number % x, x.fmod(tcore.tensor(number)), x.hardshrink(number)):
+        assert result.tolist() == [0, 0]
+
+
 # Recorded from PyTorch.
 @pytest.mark.parametrize(
     ("compute", "strides"),

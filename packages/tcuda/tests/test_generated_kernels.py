@@ -129,6 +129,12 @@ def test_operands_of_mixed_kinds():
     check(lambda x, out: tcore.add(x, x, out=out), x, with_gaps(x.double()))
 
 
+@for_dtypes("float16", "bfloat16")
+def test_a_number_at_which_a_function_jumps_is_rounded(dtype):
+    x = tcore.tensor([0.3, -0.3, 0.6], dtype=dtype)
+    check(lambda x: (x % 0.3, x.fmod(0.3), x.hardshrink(0.3)), x)
+
+
 def test_a_write_may_overlap_its_operand():
     check(lambda x: x[1:].add_(x[:-1]), sample(5000))
     check(lambda x: x.mul_(x.t()), sample(40, 40))
@@ -144,8 +150,10 @@ def test_dividing_an_integer_by_zero_raises_at_the_next_wait():
 def reduction_cases():
     for entry in (e for e in ENTRIES if e.reduce):
         kinds = {"integer": "int64", "bool": "bool", "complex": "complex64"}
-        names = [*FLOATS, *(name for kind, name in kinds.items() if kind in entry.reduce["dtypes"])]
-        for name in names if covers_all_dtypes() else (names[0], names[-1]):
+        names = [name for kind, name in kinds.items() if kind in entry.reduce["dtypes"]]
+        if "floating" in entry.reduce["dtypes"] or entry.reduce.get("result") == "truth":
+            names = [*FLOATS, *names]
+        for name in names if covers_all_dtypes() else dict.fromkeys([names[0], names[-1]]):
             yield pytest.param(entry, getattr(tcore, name), id=f"{entry.op.full_name}-{name}")
 
 

@@ -29,7 +29,12 @@ class PointwiseLoop {
         size_(itemsize(plan.compute)),
         count_(plan.op.operand_count) {
     for (int i = 0; i < plan.op.parameter_count; ++i) {
-      store_number(plan.arguments[plan.op.parameters[i]], parameters_ + i * size_, compute_);
+      char* const parameter = parameters_ + i * size_;
+      store_number(plan.arguments[plan.op.parameters[i]], parameter, compute_);
+      if (plan.op.rounds && plan.common != compute_) {
+        Scalar::load(parameter, compute_).store(parameter, plan.common);
+        Scalar::load(parameter, plan.common).store(parameter, compute_);
+      }
     }
     rows_[0] = dense_row(plan.result().bytes(), plan.result().dtype());
     for (int i = 0; i < count_; ++i) {
@@ -85,7 +90,7 @@ class PointwiseLoop {
   // rounded, so that a float16 made from 0.1 equals 0.1.
   void hold_number(const PointwisePlan& plan, int operand) {
     const Tensor* const tensor = plan.tensor(operand);
-    const Dtype dtype = plan.op.compares ? plan.common : compute_;
+    const Dtype dtype = plan.op.rounds ? plan.common : compute_;
     char* const element = numbers_[operand];
     if (tensor) {
       Scalar::load(tensor->bytes(), tensor->dtype()).store(element, dtype);

@@ -23,7 +23,7 @@ struct PointwiseOp {
   Result result;
   bool contiguous;  // whether a new result ignores the layout of the operands
   bool exact_out;   // whether a tensor that is written must have just the result's dtype
-  bool compares;    // whether numbers are rounded to the common dtype
+  bool rounds;      // whether numbers are rounded to the common dtype
   // Further checks, or null. It returns the common dtype, which it may change.
   Dtype (*rule)(const TcValue* arguments, Dtype common);
 };

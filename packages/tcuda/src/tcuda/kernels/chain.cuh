@@ -52,11 +52,13 @@ Pack<Out, Width> apply_step(PointwiseOptions options, const Number* parameters,
                             const In&... operands) {
   using V = Wide<Common>;
   V p[Functor::kParameters + 1];
-  for (int k = 0; k < Functor::kParameters; ++k) p[k] = to<V>(parameters[k]);
+  for (int k = 0; k < Functor::kParameters; ++k) {
+    p[k] = promoted<V, Common, Functor::kRounds>(parameters[k]);
+  }
   Pack<Out, Width> results;
 #pragma unroll
   for (int j = 0; j < Width; ++j) {
-    const V x[] = {promoted<V, Common, Functor::kCompares>(element_of(operands, j))...};
+    const V x[] = {promoted<V, Common, Functor::kRounds>(element_of(operands, j))...};
     results[j] = to<Out>(Functor::apply(x, p, options));
   }
   return results;

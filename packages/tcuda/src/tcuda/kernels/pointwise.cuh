@@ -1,6 +1,6 @@
 // The one kernel that runs every pointwise expression.
 //
-// A Functor has kParameters; kCompares, to round numbers; and apply(x, p, options), over arrays of
+// A Functor has kParameters; kRounds, to round numbers; and apply(x, p, options), over arrays of
 // its operands and parameters in the compute type. An operand's type is Number if it is no tensor.
 #pragma once
 
@@ -11,7 +11,7 @@ namespace tc {
 // It computes in the operand's own type, so that a cast rounds once.
 struct Identity {
   static constexpr int kParameters = 0;
-  static constexpr bool kCompares = false;
+  static constexpr bool kRounds = false;
   template <class V>
   static V apply(const V* x, const V*, PointwiseOptions) {
     return x[0];
@@ -20,9 +20,9 @@ struct Identity {
 
 // Arithmetic on halves keeps a number's precision. A comparison rounds it as the elements are
 // rounded, so that a float16 made from 0.1 equals 0.1.
-template <class V, class Common, bool Compares, class In>
+template <class V, class Common, bool Rounds, class In>
 V promoted(In value) {
-  if constexpr (Compares || std::is_integral_v<In>) {
+  if constexpr (Rounds || std::is_integral_v<In>) {
     return to<V>(to<Common>(value));
   } else {
     return to<V>(value);
@@ -30,11 +30,11 @@ V promoted(In value) {
 }
 
 // Reads Width neighbours of an operand, which has only one element for them all if it `repeats`.
-template <class V, class Common, bool Compares, int Width, class In>
+template <class V, class Common, bool Rounds, int Width, class In>
 void read_operand(V* values, int stride, const void* data, int64_t offset, bool repeats,
                   const Number& number) {
   if constexpr (std::is_same_v<In, Number>) {
-    for (int j = 0; j < Width; ++j) values[j * stride] = promoted<V, Common, Compares>(number);
+    for (int j = 0; j < Width; ++j) values[j * stride] = promoted<V, Common, Rounds>(number);
   } else {
     const In* const from = static_cast<const In*>(data) + offset;
     Pack<In, Width> pack;
@@ -44,7 +44,7 @@ void read_operand(V* values, int stride, const void* data, int64_t offset, bool 
     } else {
       pack = load_pack<Width>(from);
     }
-    for (int j = 0; j < Width; ++j) values[j * stride] = promoted<V, Common, Compares>(pack[j]);
+    for (int j = 0; j < Width; ++j) values[j * stride] = promoted<V, Common, Rounds>(pack[j]);
   }
 }
 
@@ -58,12 +58,14 @@ __global__ void __launch_bounds__(kThreads)
   using V = std::conditional_t<std::is_same_v<Functor, Identity>, Common, Wide<Common>>;
   constexpr int kOperands = sizeof...(In);
   V p[Functor::kParameters + 1];
-  for (int k = 0; k < Functor::kParameters; ++k) p[k] = to<V>(numbers[kOperands + k]);
+  for (int k = 0; k < Functor::kParameters; ++k) {
+    p[k] = promoted<V, Common, Functor::kRounds>(numbers[kOperands + k]);
+  }
   const auto compute = [&]<int Count>(int64_t index) {
     const auto offsets = offsets_of(layout, index);
     V x[Count * kOperands];
     int k = 0;
-    ((read_operand<V, Common, Functor::kCompares, Count, In>(
+    ((read_operand<V, Common, Functor::kRounds, Count, In>(
           x + k, kOperands, data[k + 1], offsets[k + 1], layout.steps[0][k + 1] == 0, numbers[k]),
       ++k),
      ...);
