@@ -1,6 +1,7 @@
 // Turns the axes of a pooling into tables, and its operands into contiguous memory.
 #include "cpu/pooling.h"
 
+#include "cpu/cast.h"
 #include "cpu/channels.h"
 #include "cpu/copy.h"
 #include "cpu/parallel.h"
@@ -75,55 +76,68 @@ class Planned : public PoolPlan {
     return {in_memory_order(tensor, format_), dtype};
   }
 
-  // Calls body(band, its input as `dtype`). A large plane that has to be converted comes in bands.
-  template <class Body>
-  void for_each_band(const Tensor& input, Dtype dtype, const Body& body) const {
-    const int64_t most = piece_size(input_positions);
-    const bool is_whole = planes * inner > 1 || input.dtype() == dtype || input_positions <= most;
-    if (is_whole || !input.is_contiguous() || line_starts_.empty()) {
-      return body(Band{*this}, read(input, dtype));
+  // Calls body(band, its input as T). A large plane that has to be converted comes in bands.
+  template <class T, class Body>
+  void for_each_band(const Tensor& input, const Body& body) const {
+    const int64_t most = piece_size(input_positions * inner) / inner;
+    const bool is_whole = planes > 1 || input.dtype() == kDtypeOf<T> || input_positions <= most;
+    if (is_whole || !in_memory_order(input, format_).is_contiguous() || line_starts_.empty()) {
+      return body(Band{*this}, read(input, kDtypeOf<T>).template data<T>());
     }
     // The output lines [begin, end), from the entries [from, to) of line_starts.
-    const auto visit = [&](int64_t begin, int64_t end, int64_t from, int64_t to) {
-      int64_t low = input_positions - input_width, high = 0;
-      for (int64_t i = from; i < to; ++i) {
-        low = std::min(low, line_starts[i]), high = std::max(high, line_starts[i]);
-      }
+    const auto visit = [&](int64_t begin, int64_t end, int64_t from, int64_t to, Extent extent) {
       Table first, starts;
       for (int64_t i = begin; i <= end; ++i) {
         first.push_back(std::clamp(first_line[i], from, to) - from);
       }
-      for (int64_t i = from; i < to; ++i) starts.push_back(line_starts[i] - low);
-      Band band{*this, begin, low, from > first_line[begin]};
-      band.input_positions = std::max(high, low) - low + input_width;
+      for (int64_t i = from; i < to; ++i) starts.push_back(line_starts[i] - extent.low);
+      Band band{*this, begin, extent.low, from > first_line[begin]};
+      band.input_positions = std::max<int64_t>(extent.high - extent.low, 0) + input_width;
       band.output_lines = end - begin;
       band.first_line = first.data(), band.line_starts = starts.data();
-      const Tensor lines = input.view({band.input_positions}, {1}, input.offset() + low);
-      body(band, contiguous(lines, dtype));
+      const Scratch<T> lines(band.input_positions * inner);
+      char* const source = input.bytes() + extent.low * inner * input.itemsize();
+      parallel_for(band.input_positions * inner, 1 << 15, [&](int64_t low, int64_t high) {
+        cast_row(dense_row(&lines[low], kDtypeOf<T>),
+                 dense_row(source + low * input.itemsize(), input.dtype()), high - low);
+      });
+      body(band, lines.data());
     };
+    const Extent none{input_positions - input_width, 0};
     const int64_t most_lines = most / 2 / input_width + 1;
     for (int64_t begin = 0, end = 0; begin < output_lines; begin = end) {
       const int64_t from = first_line[begin];
       // A mean of integers is rounded, so it cannot be put together from parts.
       if (const int64_t to = first_line[begin + 1];
-          to - from > 2 * most_lines && is_floating(dtype)) {
+          to - from > 2 * most_lines && std::is_floating_point_v<T>) {
         end = begin + 1;
         for (int64_t i = from; i < to; i += most_lines) {
-          visit(begin, end, i, std::min(i + most_lines, to));
+          const int64_t last = std::min(i + most_lines, to);
+          visit(begin, end, i, last, extended(none, i, last));
         }
         continue;
       }
-      int64_t low = input_positions - input_width, high = 0;
-      for (; end < output_lines && high - low < most; ++end) {
-        for (int64_t i = first_line[end]; i < first_line[end + 1]; ++i) {
-          low = std::min(low, line_starts[i]), high = std::max(high, line_starts[i]);
-        }
+      Extent extent = none;
+      for (; end < output_lines && extent.high - extent.low <= most; ++end) {
+        extent = extended(extent, first_line[end], first_line[end + 1]);
       }
-      visit(begin, end, from, first_line[end]);
+      visit(begin, end, from, first_line[end], extent);
     }
   }
 
  private:
+  // Where the first and the last of some input lines start.
+  struct Extent {
+    int64_t low, high;
+  };
+
+  Extent extended(Extent extent, int64_t from, int64_t to) const {
+    for (int64_t i = from; i < to; ++i) {
+      extent = {std::min(extent.low, line_starts[i]), std::max(extent.high, line_starts[i])};
+    }
+    return extent;
+  }
+
   // Replaces each output line by one for each output of `axis`, whose inputs are `step` apart.
   void split_lines(const PoolAxis& axis, int64_t step) {
     Table first{0}, starts;
@@ -190,7 +204,7 @@ void in_pieces(const PoolAxes& axes, const std::array<Tensor, 3>& tensors, const
 
 template <class T>
 void pool_band_maxima(const Band& band, const T* x, T* best, int64_t* where) {
-  const int64_t count = band.output_lines * band.output_width;
+  const int64_t count = band.output_lines * band.output_width * band.inner;
   if (!band.continues) {
     TC_ACTIVE_ISA(pool_maxima<T>(band, x, best, where));
     for (int64_t i = 0; where && band.position && i < count; ++i) {
@@ -216,9 +230,9 @@ void max_pool_at_once(const Tensor& input, const PoolAxes& axes, const Tensor& v
   const Dtype dtype = is_vast ? Dtype::Float64 : computed_as(input.dtype());
   const Staged y = plan.write(values, dtype), where = plan.write(indices, Dtype::Int64);
   with_type<kComputed>(dtype, [&]<class T>() {
-    plan.for_each_band(input, dtype, [&](const Band& band, const Tensor& x) {
-      const int64_t done = band.line * band.output_width;
-      pool_band_maxima(band, x.data<T>(), y.data<T>() + done,
+    plan.for_each_band<T>(input, [&](const Band& band, const T* x) {
+      const int64_t done = band.line * band.output_width * band.inner;
+      pool_band_maxima(band, x, y.data<T>() + done,
                        indices ? where.data<int64_t>() + done : nullptr);
     });
   });
@@ -289,12 +303,13 @@ void avg_pool_at_once(const Tensor& input, const PoolAxes& axes, Counting counti
   with_type<kComputed>(dtype, [&]<class T>() {
     const Divisors<T> divisors(axes, counting);
     const PoolDivisors<T> all = divisors.pointers();
-    plan.for_each_band(input, dtype, [&](const Band& band, const Tensor& x) {
-      T* const means = y.data<T>() + band.line * band.output_width;
-      const Scratch<T> shares(band.continues ? band.output_width : 0);
-      TC_ACTIVE_ISA(pool_means<T>(band, {all.of_line + band.line, all.of_column}, x.data<T>(),
+    plan.for_each_band<T>(input, [&](const Band& band, const T* x) {
+      const int64_t width = band.output_width * band.inner;
+      T* const means = y.data<T>() + band.line * width;
+      const Scratch<T> shares(band.continues ? width : 0);
+      TC_ACTIVE_ISA(pool_means<T>(band, {all.of_line + band.line, all.of_column}, x,
                                   band.continues ? shares.data() : means));
-      for (int64_t i = 0; band.continues && i < band.output_width; ++i) means[i] += shares[i];
+      for (int64_t i = 0; band.continues && i < width; ++i) means[i] += shares[i];
     });
   });
   y.commit();
