@@ -80,6 +80,10 @@
 - op: _count_in_bins(Tensor points, Tensor[] edges, Tensor? weight, bool trusts_spacing) -> Tensor
   kernel: count_in_bins
 
+- op: _xor_reduce(Tensor input, int[1]? dim, bool keepdim=False) -> Tensor
+  reduce: {dtypes: [integer], result: to_int64, identity: 0, combine: "bitwise_xor(a, b)"}
+  differentiable: false
+
 - op: hash_tensor(Tensor input, int[1] dim=[], *, bool keepdim=False, int mode=0) -> Tensor
   doc: |
     The exclusive or, as uint64, of the elements' bits in int64 or float64. Their order does not

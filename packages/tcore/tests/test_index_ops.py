@@ -201,3 +201,11 @@ def test_nonzero_takes_out_only_without_as_tuple():
     assert out.tolist() == [[1]]
     with pytest.raises(RuntimeError, match="as_tuple"):
         tcore.nonzero(x, as_tuple=True, out=out)
+
+
+@pytest.mark.parametrize("dtype", [tcore.float16, tcore.bfloat16])
+@pytest.mark.parametrize("width", [15, 16, 1100])
+def test_rows_of_halves_are_rounded_after_each_addition(width, dtype):
+    x, rows = tcore.randn(2, 2, width, generator=tcore.Generator().manual_seed(0)).to(dtype)
+    got = x.index_add(0, tcore.tensor([1, 1]), rows)
+    assert tcore.equal(got, tcore.stack([x[0], x[1] + rows[0] + rows[1]]))

@@ -47,8 +47,9 @@ struct ScalarFolder {
   static T fold(const char* data, int64_t count, int64_t step, T center) {
     if (count > kRun) {
       const int64_t half = count / 2;
-      return Fold::combine(fold(data, half, step, center),
-                           fold(data + half * step, count - half, step, center));
+      // As an argument it could be evaluated last, and reading backwards defeats the prefetcher.
+      const T first = fold(data, half, step, center);
+      return Fold::combine(first, fold(data + half * step, count - half, step, center));
     }
     const auto at = [&](int64_t i) {
       return Fold::map(*reinterpret_cast<const T*>(data + i * step), center);

@@ -1,5 +1,7 @@
 #include "cpu/rows.h"
 
+#include "cpu/cast.h"
+
 namespace tc::cpu {
 namespace {
 
@@ -33,6 +35,25 @@ void combine(char* target, const char* source) {
 }
 
 template <class T, Combine How>
+void plain(Run target, Run source, int64_t length);
+
+// Casts of whole runs use the processor's instructions for halves.
+template <Combine How>
+void combine_halves(char* target, char* source, int64_t length, Dtype dtype) {
+  constexpr int64_t kCount = 512;
+  float a[kCount], b[kCount];
+  const Row left = dense_row(a, Dtype::Float32), right = dense_row(b, Dtype::Float32);
+  for (int64_t i = 0; i < length; i += kCount) {
+    const int64_t count = length - i < kCount ? length - i : kCount;
+    const Row place = dense_row(target + 2 * i, dtype);
+    cast_row(left, place, count);
+    cast_row(right, dense_row(source + 2 * i, dtype), count);
+    plain<float, How>({left.data, left.step}, {right.data, right.step}, count);
+    cast_row(place, left, count);
+  }
+}
+
+template <class T, Combine How>
 void plain(Run target, Run source, int64_t length) {
   constexpr int64_t size = sizeof(T);
   if (How == Combine::Replace && target.step == size && source.step == -size) {
@@ -50,6 +71,8 @@ void plain(Run target, Run source, int64_t length) {
     }
   } else if constexpr (How == Combine::Replace) {
     std::memcpy(target.data, source.data, length * size);
+  } else if (kIsHalf<T> && length >= 16) {
+    combine_halves<How>(target.data, source.data, length, kDtypeOf<T>);
   } else {
     // Private copies of a fixed size, which nothing can alias, let the compiler use vectors.
     constexpr int64_t kBytes = 64, kCount = kBytes / size;

@@ -1,5 +1,6 @@
 #include "cpu/statistics.h"
 
+#include "cpu/complex_parts.h"
 #include "cpu/copy.h"
 #include "cpu/line_slabs.h"
 #include "cpu/lines.h"
@@ -12,11 +13,7 @@ namespace {
 
 // The real (0) or imaginary (1) parts of a complex tensor. A real tensor is its own part 0.
 Tensor part_of(const Tensor& tensor, int part) {
-  if (!is_complex(tensor.dtype()) || tensor.numel() == 0) return tensor;
-  Dims strides(tensor.strides());
-  for (int64_t d = 0; d < tensor.rank(); ++d) strides[d] = tensor.size(d) > 1 ? 2 * strides[d] : 0;
-  return tensor_over(Ref<Storage>(tensor.storage()), real_of(tensor.dtype()), tensor.shape(),
-                     strides, 2 * tensor.offset() + part);
+  return is_complex(tensor.dtype()) && tensor.numel() ? complex_part(tensor, part) : tensor;
 }
 
 // Two passes in double: the means, then the squared distances from them.
@@ -90,13 +87,26 @@ void extremes(const Tensor& input, std::optional<int64_t> dim, bool largest, con
   const auto lines_of = [&](const Tensor& x) {
     return dim ? shapes::Lines(x.shape(), *dim) : shapes::Lines({x.numel()}, 0);
   };
-  const Dtype dtype = !is_floating(input.dtype())          ? Dtype::Int64
+  // Narrow integers are exact in float32, which has twice the lanes.
+  const bool is_narrow = input.itemsize() <= 2 && lines_of(input).length <= INT32_MAX;
+  const Dtype dtype = is_narrow                            ? Dtype::Float32
+                      : !is_floating(input.dtype())        ? Dtype::Int64
                       : lines_of(input).length > INT32_MAX ? Dtype::Float64
-                                                           : widened(input.dtype());
+                                                           : input.dtype();
   const auto again = [&](const Tensor& x, const Tensor& v, const Tensor& i) {
     extremes(x, dim, largest, v, i);
   };
-  if (dim && split_lines(input, dtype, *dim, values, indices, again)) return;
+  if (dim && input.rank() == 2 && input.stride(0) < input.stride(1) && is_bulky(input, dtype)) {
+    const auto turned = [](const Tensor& x) {
+      if (!x || x.rank() < 2) return x;
+      return x.view({x.size(1), x.size(0)}, {x.stride(1), x.stride(0)}, x.offset());
+    };
+    return extremes(turned(input), 1 - wrap_dim(*dim, 2), largest, turned(values), turned(indices));
+  }
+  // Whole rows convert faster than a few columns of each, if a slab holds several.
+  const bool takes_rows = dim && wrap_dim(*dim, std::max<int64_t>(input.rank(), 1)) == 0 &&
+                          8 * indices.numel() <= most_converted(dtype);
+  if (dim && !takes_rows && split_lines(input, dtype, *dim, values, indices, again)) return;
   const Staged best(values ? values : empty(indices.shape(), dtype), dtype),
       where(indices, Dtype::Int64);
   with_type<kFullFloats | set_of(Dtype::Int64)>(dtype, [&]<class T>() {

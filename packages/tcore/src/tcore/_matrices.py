@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import tcore
 from tcore import Tensor, ops
+from tcore._widening import HALVES
 
 
 def check_inexact(A: Tensor) -> None:
@@ -23,7 +24,7 @@ def check_matrices(A: Tensor, square: bool = False, halves: type = NotImplemente
     """Require what can be factored. `halves` is the class that PyTorch raises for those."""
     check_shape(A, square)
     check_inexact(A)
-    if A.dtype in (tcore.float16, tcore.bfloat16):
+    if A.dtype in HALVES:
         raise halves(f"cannot factor a matrix of {A.dtype}: convert it with float() first")
 
 
@@ -66,8 +67,8 @@ def new_matrices(A: Tensor, rows: int, columns: int, dtype: tcore.dtype | None =
     return A.new_empty_strided((*A.shape[:-2], rows, columns), strides, dtype=dtype)
 
 
-def new_solutions(A: Tensor, B: Tensor) -> Tensor:
-    """Check a least-squares problem, and return its solutions uninitialised."""
+def check_least_squares(A: Tensor, B: Tensor) -> Sequence[int]:
+    """Returns the shape of the batch."""
     check_matrices(A)
     check_same_dtype(A, B)
     if A.ndim != B.ndim or A.shape[-2] != B.shape[-2]:
@@ -75,7 +76,12 @@ def new_solutions(A: Tensor, B: Tensor) -> Tensor:
             f"the matrix has shape {tuple(A.shape)} and the right-hand side {tuple(B.shape)}, "
             "but they need the same numbers of dimensions and of rows"
         )
-    batch = common_batch(A.shape[:-2], B.shape[:-2])
+    return common_batch(A.shape[:-2], B.shape[:-2])
+
+
+def new_solutions(A: Tensor, B: Tensor) -> Tensor:
+    """Check a least-squares problem, and return its solutions uninitialised."""
+    batch = check_least_squares(A, B)
     # LAPACK solves in place, so PyTorch's solutions have the strides of the longer side.
     whole = new_matrices(B.expand(*batch, -1, -1), max(A.shape[-2:]), B.shape[-1])
     return whole[..., : A.shape[-1], :]

@@ -9,7 +9,7 @@ import tcore
 from tcore import Tensor, dtype
 from tcore._slabs import is_large_plain, spans
 
-_HALVES = (tcore.float16, tcore.bfloat16)
+HALVES = (tcore.float16, tcore.bfloat16)
 _Result = TypeVar("_Result")
 _Body = TypeVar("_Body", bound=Callable[..., Any])
 _SLAB_COUNT = 16
@@ -59,7 +59,7 @@ def _cast(value: Any, sources: tuple[dtype, ...], target: dtype) -> Any:
 
 def wide(tensor: Tensor) -> Tensor:
     """`tensor` in the dtype that arithmetic on it is done in: float32 for halves."""
-    return tensor.to(tcore.float32) if tensor.dtype in _HALVES else tensor
+    return tensor.to(tcore.float32) if tensor.dtype in HALVES else tensor
 
 
 def _by_slabs(body: Callable[..., Any], args: tuple[Any, ...], half: dtype) -> Any:
@@ -78,7 +78,7 @@ def _by_slabs(body: Callable[..., Any], args: tuple[Any, ...], half: dtype) -> A
     result: Tensor | None = None
     for start, length in spans(size, _SLAB_COUNT):
         slabs = [tensor.narrow(dim, start, length) for tensor in args[: plan.cut]]
-        part = body(*_cast((*slabs, *args[plan.cut :]), _HALVES, tcore.float32))
+        part = body(*_cast((*slabs, *args[plan.cut :]), HALVES, tcore.float32))
         if plan.reduction:
             part = part * (length / size) if plan.reduction == 1 else part
             result = part if result is None else result + part
@@ -100,15 +100,13 @@ def widened(body: Callable[..., _Result]) -> Callable[..., _Result]:
         tensors = [arg for arg in args if isinstance(arg, Tensor) and arg.is_floating_point()]
         deciding = {tensor.dtype for tensor in [t for t in tensors if t.ndim] or tensors}
         names_dtype = any(isinstance(arg, dtype) for arg in args)
-        if len(deciding) != 1 or names_dtype or (half := deciding.pop()) not in _HALVES:
+        if len(deciding) != 1 or names_dtype or (half := deciding.pop()) not in HALVES:
             return body(*args)
         result: Any = None
         if body in _PLANS and args[0].dtype == half and is_large_plain(*args):
             result = _by_slabs(body, args, half)
         if result is None:
-            result = body(
-                *(args if body in _SELF_WIDENING else _cast(args, _HALVES, tcore.float32))
-            )
+            result = body(*(args if body in _SELF_WIDENING else _cast(args, HALVES, tcore.float32)))
         return _cast(result, (tcore.float32,), half)
 
     return run

@@ -49,7 +49,7 @@ T ldexp(T x, T exponent) {
   if (abs(exponent) < 1023 && exponent == int(exponent)) {
     return T(x * __builtin_bit_cast(double, uint64_t(int(exponent) + 1023) << 52));
   }
-  if (isnan(exponent) || isinf(exponent)) return x * exp2(exponent);
+  if (abs(exponent) < 126 || isnan(exponent) || isinf(exponent)) return x * exp2(exponent);
   const int whole = int(maximum(T(-4096), minimum(exponent, T(4096))));
   const double scaled = __builtin_ldexp(x, whole);
   if (exponent == whole || abs(exponent) > 4096) return T(scaled);

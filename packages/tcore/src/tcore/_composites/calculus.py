@@ -8,7 +8,7 @@ import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import require_rank, wrap_dim, wrap_dims
 from tcore._slabs import fill_by_slabs, is_large_plain, outermost_dim, spans
-from tcore._widening import Slabs, alike, slabbed, wide, widens_itself
+from tcore._widening import HALVES, Slabs, alike, slabbed, wide, widens_itself
 
 
 def _neighbours(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
@@ -73,7 +73,7 @@ def _half_derivative(f: Tensor, spacing: Tensor | complex, dim: int, edge_order:
 
 
 def _any_derivative(f: Tensor, spacing: Tensor | complex, dim: int, edge_order: int) -> Tensor:
-    is_half = f.dtype in (tcore.float16, tcore.bfloat16)
+    is_half = f.dtype in HALVES
     keeps_dtype = is_half and tcore.result_type(f, spacing) == f.dtype
     if keeps_dtype and is_large_plain(f, spacing):
         return _half_derivative(f, spacing, dim, edge_order)

@@ -8,7 +8,7 @@ import warnings
 import tcore
 from tcore import Tensor
 from tcore._slabs import is_large_plain
-from tcore._widening import wide, widens_itself
+from tcore._widening import HALVES, wide, widens_itself
 
 
 def _check_weights(name: str, weights: Tensor, count: int, floating: bool) -> None:
@@ -65,7 +65,7 @@ def cov(input: Tensor, correction: int, fweights: Tensor | None, aweights: Tenso
     def weighted(values: Tensor) -> Tensor:
         return values if weights is None else values * weights
 
-    widens = rows.dtype in (tcore.float16, tcore.bfloat16) and not tcore.is_autocast_enabled("cpu")
+    widens = rows.dtype in HALVES and not tcore.is_autocast_enabled("cpu")
     if widens and weights is None and is_large_plain(rows):
         return _centred_products(rows).div_(freedom).squeeze()
     rows = wide(rows)

@@ -9,7 +9,7 @@ import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import require_rank, wrap_dim
 from tcore._slabs import is_large_plain
-from tcore._widening import alike, slabbed, wide, widens_itself
+from tcore._widening import HALVES, alike, slabbed, wide, widens_itself
 
 # By `compute_mode`: with more rows than this, Euclidean distances come from a matrix product.
 _MOST_ROWS_WITHOUT_PRODUCT = {
@@ -119,7 +119,7 @@ def renorm(input: Tensor, p: complex, dim: int, maxnorm: complex) -> Tensor:
 @widens_itself
 @slabbed(lambda x1, x2, *_: alike(x1, x2, along=(-1,)))
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float, eps: float, keepdim: bool) -> Tensor:
-    is_half = x1.dtype in (tcore.float16, tcore.bfloat16)
+    is_half = x1.dtype in HALVES
     if is_half and (x1.dtype, x1.shape) == (x2.dtype, x2.shape) and is_large_plain(x1, x2):
         shifted = wide(x1).sub_(x2).add_(eps)
     else:

@@ -8,6 +8,7 @@ import tcore
 from tcore import Tensor
 from tcore._composites.views import wrap_dim
 from tcore._slabs import is_large_plain
+from tcore._widening import HALVES
 
 # Steps that need 64 bits or more for each element take about this many at a time.
 _BLOCK = 1 << 16
@@ -35,7 +36,7 @@ def _kept(items: Tensor, mask: Tensor) -> Tensor:
         return items[mask]
     block = _masked_block(items)
     masks = mask.split(block)
-    sizes = [int(part.count_nonzero()) for part in masks]
+    sizes = [int(part.sum()) for part in masks]
     kept = items.new_empty((sum(sizes), *items.shape[1:]))
     for target, source, part in zip(kept.split(sizes), items.split(block), masks, strict=True):
         target.copy_(source[part])
@@ -44,9 +45,9 @@ def _kept(items: Tensor, mask: Tensor) -> Tensor:
 
 def _first_of_runs(vector: Tensor) -> Tensor:
     """With no whole mask: each block is compared once to size the result, and again to fill it."""
-    size = _masked_block(vector)
+    size = _BLOCK if vector.is_contiguous() else _masked_block(vector)
     blocks = list(zip(vector[1:].split(size), vector[:-1].split(size), strict=True))
-    sizes = [int((later != earlier).count_nonzero()) for later, earlier in blocks]
+    sizes = [int((later != earlier).sum()) for later, earlier in blocks]
     values = vector.new_empty(1 + sum(sizes))
     values[0] = vector[0]
     for part, (later, earlier) in zip(values[1:].split(sizes), blocks, strict=True):
@@ -102,7 +103,7 @@ def _distinct(vector: Tensor, inverse: bool, counts: bool) -> _Groups:
         least = 0 if least >= 0 and most < min(len(vector), _BLOCK) else least
         if most - least < len(vector):  # few enough values to count without sorting
             return _counted(vector, least, inverse, counts)
-    is_half = vector.dtype in (tcore.float16, tcore.bfloat16)
+    is_half = vector.dtype in HALVES
     if is_half and is_large_plain(vector) and not vector.max().isnan():
         return _by_bit_patterns(vector, inverse, counts)
     if not inverse:

@@ -9,6 +9,7 @@ import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import wrap_dims
 from tcore._slabs import tabulate
+from tcore._widening import HALVES
 
 Ints = Sequence[int] | None
 Transform = Callable[[Tensor, Ints, Ints, str | None], Tensor]
@@ -25,7 +26,7 @@ def _normalization(norm: str | None, forward: bool) -> int:
 def _inexact(input: Tensor) -> Tensor:
     if not (input.is_floating_point() or input.is_complex()):
         input = input.to(tcore.get_default_dtype())
-    if input.dtype in (tcore.float16, tcore.bfloat16):
+    if input.dtype in HALVES:
         raise RuntimeError(f"cannot transform {input.dtype}; convert it with float() first")
     return input
 

@@ -9,7 +9,7 @@ import tcore
 from tcore import Tensor, ops
 from tcore._composites.views import wrap_dims
 from tcore._slabs import is_large_plain
-from tcore._widening import Slabs, slabbed, wide
+from tcore._widening import HALVES, Slabs, slabbed, wide
 
 
 def _shapes(*tensors: Tensor) -> str:
@@ -143,7 +143,7 @@ def trace(input: Tensor) -> Tensor:
 def _factors_in(a: Tensor, b: Tensor, out_dtype: tcore.dtype) -> tuple[Tensor, Tensor]:
     if a.is_cpu:
         raise NotImplementedError("out_dtype is not implemented on the CPU; cast the operands")
-    widens = a.dtype in (tcore.float16, tcore.bfloat16) and out_dtype is tcore.float32
+    widens = a.dtype in HALVES and out_dtype is tcore.float32
     if a.dtype != b.dtype or not (widens or out_dtype is a.dtype):
         raise RuntimeError(
             f"out_dtype must be the operands' dtype, or float32 for halves, but {a.dtype} and"

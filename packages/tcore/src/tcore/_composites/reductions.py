@@ -144,7 +144,7 @@ def count_nonzero(input: Tensor, dim: int | Sequence[int] | None) -> Tensor:
     if not is_large_plain(input):
         return ops.sum(ops.ne(input, 0), dim)
     dims = _named(dim, input.ndim)
-    return reduce_by_slabs(input, dims, False, 8, lambda x: ops.ne(x, 0).sum(dims, True), ops.add)
+    return reduce_by_slabs(input, dims, False, 8, lambda x: x.bool().sum(dims, True), ops.add)
 
 
 def equal(input: Tensor, other: Tensor) -> bool:
@@ -157,40 +157,24 @@ def equal(input: Tensor, other: Tensor) -> bool:
     return bool(ops.all(ops.eq(input, other)))
 
 
-def _bits(input: Tensor) -> Tensor:
-    """A copy of each element as 64 bits."""
-    dtype = tcore.float64 if input.is_floating_point() else tcore.int64
-    return input.to(dtype, copy=True).view(tcore.int64)
-
-
-def _xor_along(bits: Tensor, dims: Sequence[int]) -> Tensor:
-    """Folds each dimension in half, in place, until it has one position."""
-    for d in dims:
-        while half := bits.shape[d] // 2:
-            rest = bits.shape[d] - half
-            bits.narrow(d, 0, half).bitwise_xor_(bits.narrow(d, rest, half))
-            bits = bits.narrow(d, 0, rest)
-    return bits
-
-
 def hash_tensor(input: Tensor, dim: Sequence[int], keepdim: bool, mode: int) -> Tensor:
     if mode != 0:
         raise RuntimeError(f"the only mode is 0, not {mode}")
     if input.is_complex():
         raise NotImplementedError(f"not implemented for {input.dtype}")
-    dims = (wrap_dims(dim, input.ndim) or range(input.ndim))[: input.ndim]
+    dims = _named(dim, input.ndim)[: input.ndim]
     if any(input.shape[d] == 0 for d in dims):
         kind = IndexError if dim else RuntimeError
         raise kind(f"cannot hash an empty dimension of shape {tuple(input.shape)}")
-    # Parts of one dimension are folded into the first, to keep the copies small.
+
+    def fold(part: Tensor, keepdim: bool = True) -> Tensor:
+        bits = part.double().view(tcore.int64) if part.is_floating_point() else part.long()
+        return ops._xor_reduce(bits, dims, keepdim)
+
     whole = input.detach()
-    cut = max(dims, key=lambda d: (min(input.shape[d], 64), input.stride(d)), default=None)
-    first, *others = [whole] if cut is None or whole.numel() < 1 << 16 else whole.chunk(64, cut)
-    bits = _bits(first)
-    for part in others:
-        bits[tuple(map(slice, part.shape))].bitwise_xor_(_bits(part))
-    bits = _xor_along(bits, dims)
-    return (bits if keepdim else bits.squeeze(list(dims))).to(tcore.uint64)
+    if whole.dtype not in (tcore.float64, tcore.int64) and is_large_plain(whole):
+        return reduce_by_slabs(whole, dims, keepdim, 64, fold, ops.bitwise_xor).to(tcore.uint64)
+    return fold(whole, keepdim).to(tcore.uint64)
 
 
 def norm_except_dim(v: Tensor, pow: int, dim: int) -> Tensor:

@@ -6,7 +6,14 @@ import math
 
 import tcore
 from tcore import Tensor, ops
-from tcore._matrices import check_matrices, holds_vectors, new_matrices, new_solutions, real_dtype
+from tcore._matrices import (
+    check_least_squares,
+    check_matrices,
+    holds_vectors,
+    new_matrices,
+    new_solutions,
+    real_dtype,
+)
 
 Tolerance = Tensor | float | None
 
@@ -74,7 +81,7 @@ def pinv_by_rcond(A: Tensor, rcond: Tensor | float, hermitian: bool) -> Tensor:
 def _solve_by_qr(A: Tensor, B: Tensor, rcond: float) -> Tensor | None:
     """The shortest solutions, or None unless every matrix is clearly of full rank."""
     m, n = A.shape[-2:]
-    new_solutions(A, B)  # for its checks; until it is filled, the memory can serve other steps
+    check_least_squares(A, B)
     packed, tau = ops._householder_factor(A if m >= n else A.mH)
     # R's diagonal alone can hide a small singular value. The estimate is low, hence the margin of
     # two, and rounding blurs any singular value that is below the noise.

@@ -8,6 +8,7 @@ from typing import Any
 
 import tcore
 from tcore import Tensor, sparse_coo
+from tcore._widening import HALVES
 from tcore.overrides import DisableTorchFunctionSubclass
 from tcore.sparse._conversion import attach, coalesced, entries, in_layout, locate, sample
 from tcore.sparse._pattern import Pattern
@@ -154,7 +155,7 @@ def _add_to_dense(x: Tensor, y: SparseTensor, alpha: complex) -> Tensor:
     _check_alike(x, y)
     if not tcore.can_cast(y.dtype, x.dtype):
         raise RuntimeError(f"a result of {y.dtype} cannot be written to {x.dtype}")
-    if x.dtype in (tcore.float16, tcore.bfloat16) or not y.sparse_dim():
+    if x.dtype in HALVES or not y.sparse_dim():
         y = coalesced(y)
     places, values = y._pattern.places(), y._values().to(x.dtype)
     if len(places) == 1:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import tcore
 from tcore import Tensor, sparse_coo, sparse_csc, sparse_csr
+from tcore._widening import HALVES
 from tcore.sparse._pattern import Pattern
 from tcore.sparse._recording import is_tracked, linear
 from tcore.sparse._tensor import SparseTensor, unsupported, wrap
@@ -18,7 +19,7 @@ ASSEMBLED = "SparseFromValues"
 
 def summed(values: Tensor, positions: Tensor, shape: Sequence[int]) -> Tensor:
     """Zeros of a shape, with the values added at their positions along the first dimension."""
-    is_half = values.dtype in (tcore.float16, tcore.bfloat16)
+    is_half = values.dtype in HALVES
     terms = values.float() if is_half else values
     return terms.new_zeros(shape).index_add_(0, positions, terms).to(values.dtype)
 

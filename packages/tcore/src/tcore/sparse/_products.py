@@ -6,6 +6,7 @@ from typing import Any
 
 import tcore
 from tcore import Tensor, sparse_coo, sparse_csr
+from tcore._widening import HALVES
 from tcore.overrides import composite
 from tcore.sparse._conversion import ASSEMBLED, attach, coalesced, entries
 from tcore.sparse._pattern import Pattern, offsets_of
@@ -23,7 +24,7 @@ def _blocks(width: int, *vectors: Tensor) -> Any:
 
 def _multiply(pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:
     height, width = pattern.shape[0], dense.shape[1]
-    if values.dtype in (tcore.float16, tcore.bfloat16):
+    if values.dtype in HALVES:
         return _multiply(pattern, values.float(), dense.float()).to(values.dtype)
     dense = dense.contiguous()
     by_rows = pattern.layout is sparse_csr or (pattern.layout is sparse_coo and pattern.coalesced)
