@@ -152,3 +152,24 @@ def test_addbmm_of_a_long_batch(dtype):
 def test_kron_of_many_short_rows(first, second):
     (x, a), (y, b) = draw(*first), draw(*second, seed=1)
     assert_array_equal(tcore.kron(x, y).numpy(), np.kron(a, b).astype(np.float32))
+
+
+def test_block_diag():
+    (x, a), (y, b) = draw(801, 700), draw(3)
+    wanted = np.zeros((701, 804))
+    wanted[:700, :801], wanted[700, 801:] = a.T, b
+    assert_array_equal(tcore.block_diag(x.t(), y).numpy(), wanted)
+
+
+def test_renorm_of_a_transpose_leaves_it_as_it_was():
+    x, a = draw(801, 700)
+    factors = np.minimum(28 / np.linalg.norm(a, axis=0), 1)
+    assert_close(x.t().renorm(2, 0, 28), (a * factors).T, tcore.float32)
+    assert_array_equal(x.numpy(), a)
+
+
+def test_the_gradient_of_moments():
+    (x, a), (slope, s), (level, m) = draw(801, 700), draw(801), draw(801, seed=1)
+    found = tcore.ops._moments_backward(slope, level, x, x.mean(1), [1], 1, False)
+    wanted = 2 * s[:, None] * (a - a.mean(1, keepdims=True)) / 699 + m[:, None] / 700
+    assert_close(found, wanted, tcore.float32)

@@ -205,9 +205,12 @@ void normalize_tensor(Normalization<T> norm, void (*kernel)(const Normalization<
     if (needs_pieces(input, input.numel()))
       return normalize_channels_in_pieces(norm, format, input, output);
   }
-  const Values<T> x(input);
   const Staged result(output, kDtypeOf<T>);
-  norm.input = x, norm.output = result.template data<T>();
+  // The kernels can work in place, so an input that needs a copy gets it in the result.
+  const bool is_ready = input.is_contiguous() && input.dtype() == kDtypeOf<T>;
+  if (!is_ready) copy(result.tensor(), input);
+  norm.output = result.template data<T>();
+  norm.input = is_ready ? input.data<T>() : norm.output;
   kernel(norm);
   result.commit();
 }

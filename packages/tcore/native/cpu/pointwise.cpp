@@ -65,7 +65,7 @@ void run_in_slabs(const PointwisePlan& plan, const PointwiseWork& work) {
   for (int64_t d = 0; d < result.rank(); ++d) {
     if (result.size(d) > 1 && (dim < 0 || result.stride(d) > result.stride(dim))) dim = d;
   }
-  for_each_slab(result.shape(), dim, [&](const Slab& slab) {
+  const auto visit = [&](const Slab& slab) {
     const Tensor target = slab.of(result);
     Tensor operands[kMostOperands];
     PointwisePlan part = plan;
@@ -77,7 +77,8 @@ void run_in_slabs(const PointwisePlan& plan, const PointwiseWork& work) {
       part.operands[i] = operands[i].value();
     }
     run_staged(part, work);
-  });
+  };
+  for_each_slab(result.shape(), dim, visit, kSlabElements / (itemsize(plan.common) > 4 ? 2 : 1));
 }
 
 void run_staged(PointwisePlan& plan, const PointwiseWork& work) {

@@ -113,6 +113,8 @@ def renorm(input: Tensor, p: complex, dim: int, maxnorm: complex) -> Tensor:
     within = ~(norms > maxnorm)
     # Masking the divisor too keeps the gradient finite when `maxnorm` is infinite.
     factors = (maxnorm / (norms + 1e-7).masked_fill(within, 1)).masked_fill(within, 1)
+    if not input.is_contiguous() and is_large_plain(input):
+        return input.contiguous().mul_(factors)
     return (input * factors).contiguous()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import tcore
 from tcore import Tensor
+from tcore._slabs import is_large_plain
 
 
 def atleast_1d(input: Tensor) -> Tensor:
@@ -51,6 +52,13 @@ def block_diag(tensors: Sequence[Tensor]) -> Tensor:
         raise RuntimeError(f"a block has at most two dimensions, but the shapes are {shapes}")
     blocks = [atleast_2d(tensor) for tensor in tensors]
     before, after = 0, sum(block.shape[1] for block in blocks)
+    if len({block.dtype for block in blocks}) == 1 and is_large_plain(*blocks):
+        result, top = blocks[0].new_zeros(sum(map(len, blocks)), after), 0
+        for block in blocks:
+            rows, columns = block.shape
+            result[top : top + rows, before : before + columns] = block
+            top, before = top + rows, before + columns
+        return result
     bands = []
     for block in blocks:
         after -= block.shape[1]

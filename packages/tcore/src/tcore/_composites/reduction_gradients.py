@@ -87,7 +87,10 @@ def moments(
     count = math.prod(reduced_sizes(input.shape, dim))
     freedom = max(count - (1 if correction is None else correction), 0)
     slope = repeated(2 * wide(grad_variance) / freedom)
-    return slope * (input - repeated(wide(center))) + repeated(wide(grad_mean) / count)
+    level = repeated(wide(grad_mean) / count)
+    if is_large_plain(input, center, slope, level):
+        return (input - repeated(wide(center))).mul_(slope).add_(level)
+    return slope * (input - repeated(wide(center))) + level
 
 
 def over_root(grad: Tensor, root: Tensor) -> Tensor:
