@@ -209,3 +209,17 @@ def test_rows_of_halves_are_rounded_after_each_addition(width, dtype):
     x, rows = tcore.randn(2, 2, width, generator=tcore.Generator().manual_seed(0)).to(dtype)
     got = x.index_add(0, tcore.tensor([1, 1]), rows)
     assert tcore.equal(got, tcore.stack([x[0], x[1] + rows[0] + rows[1]]))
+
+
+@pytest.mark.parametrize("height", [1, 2, 301])
+def test_long_rows_reach_their_places_in_order(height):
+    random = np.random.default_rng(0)
+    index, rows = random.integers(0, height, 400), random.normal(size=(400, 3, 129)).astype("f4")
+    for source in (rows, rows[:, 0]):
+        sums, last = np.zeros((2, height, *source.shape[1:]), "f4")
+        for place, row in zip(index, source, strict=True):
+            sums[place] += row
+            last[place] = row
+        x, i, values = tcore.zeros(sums.shape), tcore.tensor(index), tcore.tensor(source)
+        np.testing.assert_array_equal(x.index_add(0, i, values).numpy(), sums)
+        np.testing.assert_array_equal(x.index_put((i,), values).numpy(), last)

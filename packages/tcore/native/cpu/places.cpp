@@ -17,6 +17,7 @@ constexpr int64_t kShortRow = 8;
 // Threads that share the columns of rows take at least this many each, to keep off each other's
 // cache lines.
 constexpr int64_t kFewestColumns = 128;
+constexpr int64_t kWideRow = 8192;
 // So many scattered cache lines stay in the first-level cache between passes.
 constexpr int64_t kBlock = 128;
 
@@ -64,6 +65,7 @@ class Mover {
     const int64_t count = count_elements(places_.shape);
     const int64_t dim = count > kMoveGrain ? independent_dim() : -1;
     if (dim < 0) return write_part(shape_, -1, 0);
+    if (dim > 0 && dim + 1 == shape_.size() && has_rows_to_share()) return write_own_rows();
     // Every element gets its values in the same order however this is cut. An inner dimension
     // is cut no finer than the threads need, because each part is another pass over the indices.
     const int64_t size = shape_[dim], share = dim > 0 ? (size - 1) / num_threads() + 1 : 1;
@@ -77,6 +79,27 @@ class Mover {
   }
 
  private:
+  // Whether whole rows are written, and so short that threads which cut them would keep fetching
+  // each other's cache lines.
+  bool has_rows_to_share() const {
+    const int64_t columns = shape_.back();
+    return !places_.size && places_.strides.back() == 1 && offset_strides_.back() == 0 &&
+           columns > kFewestColumns && columns < kWideRow;
+  }
+
+  // Each thread passes over all the rows, and writes those that land in its part of the tensor.
+  void write_own_rows() const {
+    const Walk walk = walk_of(shape_, -1, 0).merge();
+    const int64_t bytes = places_.tensor.numel() * other_.itemsize();
+    parallel_for(bytes, (bytes - 1) / num_threads() + 1, [&](int64_t begin, int64_t end) {
+      walk.run(0, walk.count(), [&](char* const* data, const int64_t* steps, int64_t length) {
+        const int64_t offset = *reinterpret_cast<const int64_t*>(data[2]);
+        if (offset < begin || offset >= end) return;
+        move<false>({data[0], steps[0]}, {data[1], steps[1]}, {data[2], steps[2]}, length);
+      });
+    });
+  }
+
   // The dimension along which threads can divide a write without meeting at an element, or -1.
   int64_t independent_dim() const {
     if (!places_.tensor.is_dense()) return -1;

@@ -22,14 +22,17 @@ template <class T>
 using Total = std::conditional_t<kIsComplex<T>, Complex<double>,
                                  std::conditional_t<std::is_integral_v<T>, uint64_t, double>>;
 
+template <class State>
+constexpr bool kIsCostly = true;
+
 // Gives each line a copy of `start`, and calls advance(state, element, position) along it. The
 // element is numbered in the contiguous tensor, and the position along the line. With `carried`,
 // each line takes its state from there instead, and leaves it there.
 template <class State, class Advance>
 void scan(const shapes::Lines& lines, bool backwards, State start, State* carried,
           const Advance& advance) {
-  // Wide strips read memory in long runs, but each thread needs one.
-  const int64_t sharers = lines.outer < num_threads() ? num_threads() : 1;
+  // Threads on neighbouring strips fetch each other's cache lines, which only costly steps repay.
+  const int64_t sharers = kIsCostly<State> && lines.outer < num_threads() ? num_threads() : 1;
   const int64_t widest = std::clamp<int64_t>((lines.inner + sharers - 1) / sharers, 128, kWidest);
   for_each_strip(lines, widest, 1 << 15, [&](int64_t outer, int64_t inner, int64_t width) {
     const Advance next = advance;
@@ -87,6 +90,11 @@ struct Product {
   T with(T x) { return total *= x; }
   T total;
 };
+
+template <class T>
+constexpr bool kIsCostly<Sum<T>> = false;
+template <class T>
+constexpr bool kIsCostly<Product<T>> = false;
 
 // The sum of exponentials is exp(peak) * (1 + rest), so no element waits for the last logarithm.
 template <class T>
