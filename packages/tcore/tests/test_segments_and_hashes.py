@@ -34,6 +34,7 @@ def test_lengths_must_cover_the_data(lengths):
 @pytest.mark.parametrize("dtype", ["float32", "float64", "bool", "int8", "uint16", "uint64"])
 def test_a_hash_is_the_xor_of_wide_bits(dim, dtype, depth):
     wide = "float64" if "float" in dtype else "int64"
-    array = np.random.default_rng(0).integers(-99, 99, (depth, 151, 149)).astype(dtype)
+    values = np.random.default_rng(0).uniform(-99, 99, (depth, 151, 149))
+    array = (values if "float" in dtype else values.astype("int64")).astype(dtype)
     wanted = np.bitwise_xor.reduce(array.astype(wide).view(np.uint64), dim or None)
     np.testing.assert_array_equal(tcore.tensor(array).hash_tensor(dim).numpy(), wanted, strict=True)
